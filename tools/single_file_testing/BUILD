@@ -1,0 +1,8 @@
+cc_library(
+    name = "single_file_testing",
+    testonly = True,
+    srcs = ["single_file_testing.cc"],
+    hdrs = ["single_file_testing.h"],
+    visibility = ["//visibility:public"],
+    deps = ["//tools:testing"],
+)
