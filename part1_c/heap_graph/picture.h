@@ -1,0 +1,32 @@
+/* Turns DOT into a picture, by running the `dot` that is on PATH. Nothing here prints or exits: a
+ * failure is a false, with a sentence for the user in `error`. */
+#ifndef HEAPKIT_HEAP_GRAPH_PICTURE_H
+#define HEAPKIT_HEAP_GRAPH_PICTURE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct picture_error {
+  char message[1024];
+};
+
+/* "svg", "png" or "dot", by the ending of `path` in any letter case. NULL for any other. */
+const char *picture_format(const char *path);
+
+/* Returns `*size` bytes and a NUL, which the caller frees, or NULL. `format` is "svg" or "png". */
+char *picture_render(const char *dot, const char *format, size_t *size,
+                     struct picture_error *error);
+
+/* Writes the picture in the format that `path` names, and makes any missing folders. The file
+ * appears whole or not at all, even on Ctrl-C. A .dot file needs no Graphviz. */
+bool picture_save(const char *dot, const char *path, struct picture_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
