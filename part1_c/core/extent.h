@@ -29,33 +29,42 @@ static inline struct extent extent_at(const struct extent_path *path) {
   return range;
 }
 
+/* The lengths of the ranges that a new one was merged with; 0 where it touched none. */
+struct extent_merge {
+  size_t below, above;
+};
+
 /* Adds a range, none of which may be free already, and merges it with those that it touches. */
-static inline void extent_give(struct extent_set *set, uintptr_t start, size_t length) {
-  if (!length) return;
+static inline struct extent_merge extent_give(struct extent_set *set, uintptr_t start,
+                                              size_t length) {
+  struct extent_merge merged = {0, 0};
+  if (!length) return merged;
+  struct extent_tree *tree = &set->tree;
   struct extent_path path;
-  extent_tree_seek(&set->tree, start, &path);
+  extent_tree_seek(tree, start, &path);
   struct extent near = extent_at(&path);
   bool is_below = near.start < start;
-  bool joins_below = near.start + near.length == start;
-  bool joins_above =
-      start + length == (is_below ? extent_tree_next_start(&set->tree, &path) : near.start);
+  if (near.start + near.length == start) merged.below = near.length;
   set->total += length;
-  set->count = set->count + 1 - joins_below - joins_above;
 
-  if (joins_below && joins_above) {
-    extent_tree_step(&set->tree, &path);
-    length += extent_at(&path).length;
-    extent_tree_remove(&set->tree, &path);
-    extent_tree_seek(&set->tree, start, &path);
+  if (start + length == (is_below ? extent_tree_next_start(tree, &path) : near.start)) {
+    if (is_below) extent_tree_step(tree, &path);
+    merged.above = extent_at(&path).length;
+    if (!merged.below) {
+      extent_tree_set(tree, &path, start, length + merged.above);
+      return merged;
+    }
+    extent_tree_remove(tree, &path);
+    set->count--;
+    extent_tree_seek(tree, start, &path);
   }
-  if (joins_below) {
-    extent_tree_set(&set->tree, &path, near.start, near.length + length);
-  } else if (joins_above) {
-    if (is_below) extent_tree_step(&set->tree, &path);
-    extent_tree_set(&set->tree, &path, start, length + extent_at(&path).length);
+  if (merged.below) {
+    extent_tree_set(tree, &path, near.start, merged.below + length + merged.above);
   } else {
-    extent_tree_insert(&set->tree, &path, is_below, start, length);
+    extent_tree_insert(tree, &path, is_below, start, length);
+    set->count++;
   }
+  return merged;
 }
 
 /* Takes the first `length` of the path's range. */
@@ -115,6 +124,11 @@ static inline bool extent_find_from(const struct extent_set *set, uintptr_t at,
   }
   *range = extent_at(&path);
   return true;
+}
+
+/* Where the first range starts, or UINTPTR_MAX. O(1), in a set that has room. */
+static inline uintptr_t extent_lowest_start(const struct extent_set *set) {
+  return set->tree.nodes->start[0];
 }
 
 static inline bool extent_last(const struct extent_set *set, struct extent *range) {
