@@ -1,0 +1,58 @@
+load("//tools:defs.bzl", "gtest", "single_files")
+
+cc_library(
+    name = "library",
+    srcs = [
+        "linkedlist.c",
+        "talloc.c",
+    ],
+    hdrs = [
+        "linkedlist.h",
+        "talloc.h",
+        "value.h",
+    ],
+    includes = ["."],
+    visibility = ["//extensions/profiling:__pkg__"],
+    deps = ["//part1_c/core:arena"],
+)
+
+cc_binary(
+    name = "linkedlist",
+    srcs = ["main.c"],
+    deps = [":library"],
+)
+
+alias(
+    name = "talloc",
+    actual = ":linkedlist",
+)
+
+single_files(
+    name = "single_files",
+    srcs = [
+        "linkedlist.c",
+        "linkedlist.h",
+        "talloc.c",
+        "talloc.h",
+        "value.h",
+    ],
+)
+
+cc_binary(
+    name = "blocks",
+    srcs = ["benchmark_blocks.c"],
+    deps = [
+        ":library",
+        "//tools:stopwatch",
+    ],
+)
+
+py_binary(
+    name = "benchmark",
+    srcs = ["benchmark.py"],
+    data = [":blocks"],
+    deps = [
+        "//tools:bench",
+        "//tools:cli",
+    ],
+)
