@@ -34,12 +34,12 @@ struct slab_bins {
 struct slab_index {
   uintptr_t secret;
   struct pages pages; /* table 0 is of struct slab_page */
-  /* A table, because a branch on the size would be mispredicted wherever sizes are mixed. */
-  uint8_t class_of_granules[SLAB_CLASS_MAX / SIZE_CLASS_GRANULE + 1];
 };
 
 #pragma GCC visibility push(hidden)
 extern struct slab_index slab_index;
+/* size_class_of as a table, which is quicker and also takes a size of 0. */
+extern const uint8_t slab_class_of_granules[SLAB_CLASS_MAX / SIZE_CLASS_GRANULE + 1];
 /* Never NULL: a thread without a cache has bins that are both empty and full. */
 extern FAST_THREAD_LOCAL struct slab_bins *slab_bins;
 
@@ -87,10 +87,12 @@ static ALWAYS_INLINE bool slab_pop(size_t size_class, void **block) {
   return true;
 }
 
+static ALWAYS_INLINE unsigned slab_class_of(size_t size) {
+  return slab_class_of_granules[(size + SIZE_CLASS_GRANULE - 1) / SIZE_CLASS_GRANULE];
+}
+
 static ALWAYS_INLINE bool slab_try_allocate(size_t size, void **block) {
-  if (unlikely(size > SLAB_CLASS_MAX)) return false;
-  size_t granules = (size + SIZE_CLASS_GRANULE - 1) / SIZE_CLASS_GRANULE;
-  return slab_pop(slab_index.class_of_granules[granules], block);
+  return likely(size <= SLAB_CLASS_MAX) && slab_pop(slab_class_of(size), block);
 }
 
 static ALWAYS_INLINE bool slab_try_free(void *block) {

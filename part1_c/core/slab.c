@@ -1,0 +1,191 @@
+/* Sends each request to the layer for its size: a thread's bins, the heap, or a mapping. */
+#define _GNU_SOURCE 1
+#include "slab.h"
+
+#include "slab_giant.h"
+#include "slab_policy.h"
+#include "slab_thread.h"
+
+/* What the heap would not keep once freed gains nothing from being in it. */
+#define GIANT SLAB_KEEP_MOST
+/* A block of this size that has to move once will probably move again. */
+#define GIANT_IF_MOVED (32 * SLAB_MIB)
+/* From here up, a block is worth whole pages if they let it grow in place, or come zeroed. */
+#define WORTH_PAGES ((size_t)64 << 10)
+/* From here up, the kernel should clear a block, or take back the old copy of one. */
+#define WORTH_DISCARDING (4 * SLAB_MIB)
+
+/* size_class_bytes in granules, as a constant expression. */
+#define GRANULES(c) ((c) < 8 ? (c) + 1 : (9 + (c) % 8) << (c) / 8 >> 1)
+#define CLASS(c) [GRANULES((c)-1) + 1 ... GRANULES(c)] = (c)
+#define FOUR(c) CLASS(c), CLASS((c) + 1), CLASS((c) + 2), CLASS((c) + 3)
+#define SIXTEEN(c) FOUR(c), FOUR((c) + 4), FOUR((c) + 8), FOUR((c) + 12)
+const uint8_t slab_class_of_granules[] = {SIXTEEN(0),  SIXTEEN(16), SIXTEEN(32),
+                                          SIXTEEN(48), SIXTEEN(64), SIXTEEN(80)};
+
+enum place { IN_CLASS, IN_PAGES, IN_MAPPING };
+
+static enum place place_for(size_t size, size_t alignment, size_t class_max) {
+  if (size > GIANT || alignment > GIANT) return IN_MAPPING;
+  return size <= class_max && alignment <= SLAB_PAGE_SIZE ? IN_CLASS : IN_PAGES;
+}
+
+static ALWAYS_INLINE void *try_place(enum place place, size_t size, size_t alignment,
+                                     bool *zeroed) {
+  *zeroed = place == IN_MAPPING;
+  if (place == IN_CLASS) return slab_thread_refill(slab_class_of(size));
+  if (place == IN_PAGES) return slab_heap_take_large(size, alignment, zeroed);
+  return slab_giant_take(size, alignment);
+}
+
+static void *allocate(enum place place, size_t size, size_t alignment, bool *zeroed) {
+  int saved_errno = errno;
+  void *block = try_place(place, size, alignment, zeroed);
+  if (unlikely(!block) && size <= PTRDIFF_MAX) {
+    slab_trim();
+    block = try_place(place, size, alignment, zeroed);
+  }
+  errno = block ? saved_errno : ENOMEM;
+  return block;
+}
+
+void *slab_allocate_slowly(size_t size) {
+  bool zeroed;
+  return allocate(place_for(size, 1, SLAB_CLASS_MAX), size, 1, &zeroed);
+}
+
+static NOINLINE void *allocate_zeroed_slowly(size_t size) {
+  bool zeroed;
+  void *block = allocate(place_for(size, 1, WORTH_PAGES), size, 1, &zeroed);
+  if (!block || zeroed) return block;
+  if (size < WORTH_DISCARDING || slab_is_dense((char *)block + size / 2)) {
+    return memset(block, 0, size);
+  }
+  int saved_errno = errno;
+  os_discard(block, size);
+  errno = saved_errno;
+  return block;
+}
+
+void *slab_allocate_zeroed(size_t size) {
+  void *block;
+  if (unlikely(size > WORTH_PAGES || !slab_try_allocate(size, &block))) {
+    return allocate_zeroed_slowly(size);
+  }
+  return memset(block, 0, size);
+}
+
+void *slab_allocate_aligned(size_t size, size_t alignment) {
+  enum place place = place_for(size, alignment, SLAB_CLASS_MAX);
+  /* The class of a multiple of the alignment is itself one, and spans start on a page. */
+  if (place == IN_CLASS) return slab_allocate(align_up(max_size(size, 1), alignment));
+  bool zeroed;
+  return allocate(place, size, alignment, &zeroed);
+}
+
+static bool is_in_class(const void *block) {
+  return pages_contain(&slab_index.pages, block) && slab_starts_block(slab_page_of(block), block);
+}
+
+static bool is_stamped(const void *block) {
+  return *slab_stamp_place(block) == slab_stamp(block);
+}
+
+void slab_free_slowly(void *block) {
+  if (!block) return;
+  int saved_errno = errno;
+  if (is_in_class(block)) {
+    if (is_stamped(block)) os_die("heapkit", "free(): double free detected");
+    *slab_stamp_place(block) = slab_stamp(block);
+    slab_thread_overflow(slab_page_of(block)->size_class, block);
+  } else if (!(pages_contain(&slab_index.pages, block) && slab_heap_give_large(block)) &&
+             !slab_giant_give(block)) {
+    os_die("heapkit", "free(): invalid pointer or double free");
+  }
+  errno = saved_errno;
+}
+
+/* The usable size, which is 0 if no block in use starts there. */
+static ALWAYS_INLINE size_t locate(const void *block, enum place *place) {
+  *place = IN_CLASS;
+  if (is_in_class(block)) {
+    return is_stamped(block) ? 0 : (size_t)slab_page_of(block)->granules * SIZE_CLASS_GRANULE;
+  }
+  *place = IN_PAGES;
+  if (pages_contain(&slab_index.pages, block) && (uintptr_t)block % SLAB_PAGE_SIZE == 0) {
+    size_t count = slab_run_at(slab_page_number(block))->large_pages;
+    if (count) return count << SLAB_PAGE_SHIFT;
+  }
+  *place = IN_MAPPING;
+  return slab_giant_size(block);
+}
+
+size_t slab_usable_size(const void *block) {
+  enum place place;
+  size_t usable = locate(block, &place);
+  if (!usable) os_die("heapkit", "malloc_usable_size(): invalid or freed pointer");
+  return usable;
+}
+
+/* Resizes without copying, or returns NULL. */
+static void *stretch(void *block, enum place place, size_t size) {
+  if (place == IN_PAGES && size > WORTH_PAGES && slab_heap_resize_large(block, size)) return block;
+  if (place != IN_MAPPING || size < GIANT_IF_MOVED / 2) return NULL;
+  void *moved = slab_giant_resize(block, size);
+  if (moved) return moved;
+  slab_trim();
+  return slab_giant_resize(block, size);
+}
+
+/* Room to spare makes growth by small steps cost linear time in all. */
+static size_t with_headroom(size_t usable, size_t size) {
+  return size > usable ? max_size(size, usable + usable / 4) : size;
+}
+
+static NOINLINE void *resize_large(void *block, enum place place, size_t usable, size_t size) {
+  if (size > PTRDIFF_MAX) return slab_allocate_slowly(size); /* which fails */
+  int saved_errno = errno;
+  bool zeroed = false;
+  size_t ample = with_headroom(usable, size);
+  void *moved = stretch(block, place, size);
+  if (!moved) {
+    enum place target = size >= GIANT_IF_MOVED ? IN_MAPPING : place_for(ample, 1, WORTH_PAGES);
+    moved = try_place(target, ample, 1, &zeroed);
+    if (!moved) moved = allocate(place_for(size, 1, SLAB_CLASS_MAX), size, 1, &zeroed);
+    if (!moved && size > usable) return NULL;
+    size_t kept = min_size(usable, size);
+    if (!moved) {
+      moved = block;
+    } else if (place == IN_PAGES && zeroed && kept >= WORTH_DISCARDING) {
+      slab_heap_move_large(block, moved, kept);
+    } else {
+      memcpy(moved, block, kept);
+      slab_free(block);
+    }
+  }
+  errno = saved_errno;
+  return moved;
+}
+
+void *slab_resize_slowly(void *block, size_t size) {
+  enum place place;
+  size_t usable = locate(block, &place);
+  if (unlikely(!usable)) os_die("heapkit", "realloc(): invalid or freed pointer");
+  if (size <= usable && size >= usable - usable / 4) return block;
+  size_t ample = with_headroom(usable, size);
+  void *moved;
+  if (place != IN_CLASS || ample > WORTH_PAGES || !slab_try_allocate(ample, &moved)) {
+    return resize_large(block, place, usable, size);
+  }
+  memcpy(moved, block, min_size(usable, size));
+  slab_free(block);
+  return moved;
+}
+
+bool slab_trim(void) {
+  int saved_errno = errno;
+  slab_thread_empty();
+  bool any = slab_heap_trim();
+  errno = saved_errno;
+  return any;
+}
