@@ -1,10 +1,9 @@
 #define _GNU_SOURCE 1
 #include "slab_heap.h"
 
+#include "arena.h"
 #include "bitmap.h"
 #include "slab_policy.h"
-
-enum { LINE = 64, SPAN_MAX_LINES = 3, SPAN_STORE_SIZE = 256 << 10 };
 
 struct slab_index slab_index;
 pthread_mutex_t slab_heap_mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -16,8 +15,8 @@ static size_t growth;
 static unsigned gives;
 
 /* Span records come from mappings of their own: in the heap they would split free runs. */
-static struct slab_span *spare_spans[SPAN_MAX_LINES + 1];
-static char *span_store, *span_store_end;
+static struct arena records;
+static struct slab_span *spare_records[SLAB_SPAN_MAX_BLOCKS / 64 + 1]; /* by length of bitmap */
 
 static bool start_heap(void) {
   static const size_t entry_sizes[] = {sizeof(struct slab_page), sizeof(struct slab_run)};
@@ -64,31 +63,18 @@ static void give(void *start, size_t count) {
   if (++gives % 16 == 0) keep_idle(slab_retention_age(&retention, idle_bytes(), os_nanoseconds()));
 }
 
-static size_t span_lines(size_t capacity) {
-  return (sizeof(struct slab_span) + bitmap_words(capacity) * sizeof(uint64_t) + LINE - 1) / LINE;
-}
-
-static struct slab_span *new_record(size_t lines) {
-  struct slab_span *span = spare_spans[lines];
-  if (span) {
-    spare_spans[lines] = span->next;
-    return span;
-  }
-  if ((size_t)(span_store_end - span_store) < lines * LINE) {
-    char *store = os_map(SPAN_STORE_SIZE);
-    if (!store) return NULL;
-    span_store = store;
-    span_store_end = store + SPAN_STORE_SIZE;
-  }
-  span_store += lines * LINE;
-  return (struct slab_span *)(span_store - lines * LINE);
+static struct slab_span *new_record(size_t words) {
+  struct slab_span *span = spare_records[words];
+  if (!span) return arena_take(&records, sizeof *span + words * sizeof(uint64_t), os_map);
+  spare_records[words] = span->next;
+  return span;
 }
 
 struct slab_span *slab_heap_take_span(size_t count, size_t capacity, bool small_blocks) {
   bool zeroed;
   slab_mutex_lock(&slab_heap_mutex);
   char *start = take(count, small_blocks, &zeroed);
-  struct slab_span *span = start ? new_record(span_lines(capacity)) : NULL;
+  struct slab_span *span = start ? new_record(bitmap_words(capacity)) : NULL;
   if (start && !span) give(start, count);
   slab_mutex_unlock(&slab_heap_mutex);
   if (!span) return NULL;
@@ -99,11 +85,11 @@ struct slab_span *slab_heap_take_span(size_t count, size_t capacity, bool small_
 }
 
 void slab_heap_give_span(struct slab_span *span) {
-  size_t lines = span_lines(span->capacity);
+  size_t words = bitmap_words(span->capacity);
   slab_mutex_lock(&slab_heap_mutex);
   give(slab_span_start(span), span->pages);
-  span->next = spare_spans[lines];
-  spare_spans[lines] = span;
+  span->next = spare_records[words];
+  spare_records[words] = span;
   slab_mutex_unlock(&slab_heap_mutex);
 }
 

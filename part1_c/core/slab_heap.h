@@ -13,7 +13,6 @@ struct slab_span {
   uint32_t first_page;
   uint16_t pages, capacity, free_count;
   uint8_t size_class, shard;
-  uint32_t unused;
   uint64_t free_bits[]; /* one for each block that is neither in use nor in a cache */
 };
 

@@ -6,7 +6,7 @@
 #include <pthread.h>
 #include <sys/single_threaded.h>
 
-#include "os_probe.h"
+#include "os_process.h"
 
 /* Set between slab_lock and slab_unlock, so that a fork handler, say, can still allocate. */
 extern FAST_THREAD_LOCAL bool slab_holds_every_lock;
@@ -20,7 +20,7 @@ static inline void slab_mutex_lock(pthread_mutex_t *mutex) {
   /* These locks are held for far less time than it takes to fall asleep and be woken. */
   for (int tries = 0; tries < 100 && !__libc_single_threaded; tries++) {
     if (pthread_mutex_trylock(mutex) == 0) return;
-    os_pause();
+    os_relax();
   }
   pthread_mutex_lock(mutex);
 }

@@ -3,7 +3,7 @@
 #ifndef HEAPKIT_CORE_SLAB_POLICY_H
 #define HEAPKIT_CORE_SLAB_POLICY_H
 
-#include "os_probe.h"
+#include "os_touched.h"
 
 #define SLAB_MIB ((size_t)1 << 20)
 #define SLAB_KEEP_LEAST (64 * SLAB_MIB)
@@ -66,8 +66,13 @@ struct slab_density {
   size_t credit;
 };
 
+/* Whether the program has touched nearly all of a huge page's worth of memory. */
 static inline bool slab_is_dense(const char *stretch) {
-  return os_resident_bytes(stretch) >= OS_HUGE_PAGE_SIZE / 8 * 7;
+  unsigned char touched[OS_HUGE_PAGE_SIZE / 4096];
+  size_t count = OS_HUGE_PAGE_SIZE / os_page_size(), resident = 0;
+  if (!os_touched_shared(align_down((uintptr_t)stretch, os_page_size()), count, touched)) return false;
+  for (size_t i = 0; i < count; i++) resident += touched[i];
+  return resident >= count - count / 8;
 }
 
 /* Chooses the page size for the bytes from `start` to `end`, which are about to be first used. */
