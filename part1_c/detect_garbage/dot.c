@@ -13,7 +13,7 @@ struct view {
 
 struct chunk_label {
   char title[sizeof "chunk 2147483647"];
-  char text[sizeof "garbage\nmarked: 0\nreferences: 2147483647\ncounting leaks it"];
+  char text[sizeof "garbage\nmarked: 0\nnum_references: 2147483647\ncounting leaks it"];
 };
 
 static struct heap_node describe_chunk(const struct view *view, const HeapChunk *chunk,
@@ -30,7 +30,7 @@ static struct heap_node describe_chunk(const struct view *view, const HeapChunk 
     fate = chunk->leaked ? "\ncounting leaks it" : "\ncounting frees it";
   }
   snprintf(label->title, sizeof label->title, "chunk %d", chunk->number);
-  snprintf(label->text, sizeof label->text, "%smarked: %d\nreferences: %d%s", verdict,
+  snprintf(label->text, sizeof label->text, "%smarked: %d\nnum_references: %d%s", verdict,
            chunk->marked != 0, chunk->num_references, fate);
   return node;
 }

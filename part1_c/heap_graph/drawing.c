@@ -104,8 +104,8 @@ static void write_array(FILE *out, const struct heap_drawing *drawing) {
   /* Written backwards, so that the array is laid out after the nodes. */
   for (size_t i = 0; drawing->node_count <= MAX_ARRAY_ARROWS && i < drawing->node_count; i++) {
     fprintf(out,
-            "  n%zu -> heap:s%zu:w [dir=back, arrowtail=vee, arrowsize=0.6, penwidth=0.8, "
-            "style=dotted, color=\"#777777\"];\n",
+            "  n%zu -> heap:s%zu:w [dir=back, arrowtail=vee, arrowsize=0.6, penwidth=1.2, "
+            "style=dotted, color=\"#666666\"];\n",
             i, i);
   }
 }
@@ -122,7 +122,7 @@ bool heap_drawing_write(const struct heap_drawing *drawing, FILE *out) {
       "digraph heap {\n"
       "  graph [rankdir=LR, fontname=Helvetica, fontsize=15, labelloc=t, pad=0.15, nslimit=4, "
       "mclimit=0.5];\n"
-      "  node [fontname=Helvetica, fontsize=12, shape=box, style=filled, fillcolor=white];\n"
+      "  node [fontname=Helvetica, fontsize=12, shape=box, style=filled, fillcolor=white, " "margin=\"0.15,0.08\"];\n"
       "  edge [fontname=Helvetica, fontsize=11, penwidth=1.3];\n",
       out);
   if (drawing->title) {
