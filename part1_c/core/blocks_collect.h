@@ -1,0 +1,113 @@
+/* Mark and sweep for the heap of blocks.h. Pass blocks_trace to a source of roots, then sweep. */
+#ifndef HEAPKIT_CORE_BLOCKS_COLLECT_H
+#define HEAPKIT_CORE_BLOCKS_COLLECT_H
+
+#include "blocks.h"
+
+enum {
+  BLOCKS_LONG_BYTES = 48, /* longer ranges are sifted, not tried at every byte */
+  BLOCKS_SLOT_BYTE = 5,   /* the byte of an address that names its slot */
+  BLOCKS_SIFT_BATCH = 64, /* blocks that a sift finds before it follows them */
+};
+
+/* A mark_hook: a pointer to any byte of a block marks it. */
+static ALWAYS_INLINE bool blocks_mark(void *context, uintptr_t word, struct mark_range *children) {
+  const struct blocks *heap = (const struct blocks *)context;
+  size_t unit = blocks_unit(heap, word);
+  if (unit >= heap->size) return false;
+  size_t start = blocks_map_floor(&heap->map, unit);
+  if (blocks_map_get(&heap->map, start) != BLOCKS_USED) return false;
+  blocks_map_flip_mark(&heap->map, start);
+  children->start = blocks_address(heap, start);
+  children->end = blocks_address(heap, blocks_map_next(&heap->map, unit));
+  return true;
+}
+
+/* The hook of a heap of single bytes. It leaves long blocks to blocks_sift. */
+static ALWAYS_INLINE bool blocks_mark_short(void *context, uintptr_t word,
+                                            struct mark_range *children) {
+  if (!blocks_mark(context, word, children)) return false;
+  if (children->end - children->start <= BLOCKS_LONG_BYTES) return true;
+  mark_push(&((struct blocks *)context)->pending_long, children->start, children->end);
+  return false;
+}
+
+static inline void blocks_drain_short(struct blocks *heap) {
+  mark_drain(&heap->pending, MARK_UNALIGNED, blocks_mark_short, heap);
+}
+
+/* Searches a range for pointers at any offset. Every address in the heap has the same slot byte,
+ * and one word of arithmetic looks for it in eight places. */
+static inline void blocks_sift(struct blocks *heap, const char *at, const char *end) {
+  const uint64_t ones = UINT64_MAX / 255;
+  const uint64_t slot_bytes = ones * ((uintptr_t)heap->slot >> 8 * BLOCKS_SLOT_BYTE & 255);
+  for (; end - at >= 15; at += 8) {
+    uint64_t difference = load_word(at + BLOCKS_SLOT_BYTE) ^ slot_bytes;
+    for (uint64_t hits = (difference - ones) & ~difference & ones << 7; hits; hits &= hits - 1) {
+      struct mark_range found;
+      if (!blocks_mark_short(heap, load_word(at + __builtin_ctzll(hits) / 8), &found)) continue;
+      mark_push(&heap->pending, found.start, found.end);
+      if (heap->pending.count >= BLOCKS_SIFT_BATCH) blocks_drain_short(heap);
+    }
+  }
+  mark_push(&heap->pending, at, end);
+  blocks_drain_short(heap);
+}
+
+/* Where blocks can start at any byte, so can pointers. */
+static inline void blocks_search(struct blocks *heap, const char *start, const char *end) {
+  if (heap->shift) {
+    mark_push(&heap->pending, start, end);
+    mark_drain(&heap->pending, MARK_ALIGNED, blocks_mark, heap);
+    return;
+  }
+  blocks_sift(heap, start, end);
+  while (heap->pending_long.count) {
+    struct mark_range range = heap->pending_long.ranges[--heap->pending_long.count];
+    blocks_sift(heap, range.start, range.end);
+  }
+}
+
+/* A roots_visitor: marks every block that a range leads to. It works without further memory too. */
+static inline void blocks_trace(void *context, const void *start, const void *end) {
+  struct blocks *heap = (struct blocks *)context;
+  blocks_search(heap, (const char *)start, (const char *)end);
+  while (unlikely(heap->pending.overflowed || heap->pending_long.overflowed)) {
+    heap->pending.overflowed = heap->pending_long.overflowed = false;
+    struct block block = {0, 0};
+    for (enum blocks_edge edge; (edge = blocks_step(heap, &block));) {
+      if (edge != BLOCKS_MARKED) continue;
+      blocks_search(heap, blocks_address(heap, block.start), blocks_address(heap, block.end));
+    }
+    blocks_search(heap, (const char *)start, (const char *)end);
+  }
+}
+
+static inline void blocks_unmark(struct blocks *heap) {
+  struct block block = {0, 0};
+  for (enum blocks_edge edge; (edge = blocks_step(heap, &block));) {
+    if (edge == BLOCKS_MARKED) blocks_map_flip_mark(&heap->map, block.start);
+  }
+}
+
+/* Frees the unmarked blocks, unmarks the rest, and returns how many it freed. One pass over the map
+ * joins all that lies between two survivors; the free ranges are then added in ascending order. */
+static inline size_t blocks_sweep(struct blocks *heap) {
+  size_t before = heap->count, run = 0; /* where the last survivor ends */
+  struct block block = {0, 0};
+  extent_clear(&heap->free);
+  for (enum blocks_edge edge; (edge = blocks_step(heap, &block));) {
+    if (edge == BLOCKS_MARKED) {
+      blocks_map_flip_mark(&heap->map, block.start);
+      if (run < block.start) extent_give(&heap->free, run, block.start - run);
+      run = block.end;
+    } else {
+      heap->count -= edge == BLOCKS_USED;
+      blocks_map_set(&heap->map, block.start, block.start == run ? BLOCKS_FREE : BLOCKS_NO_EDGE);
+    }
+  }
+  extent_give(&heap->free, run, heap->size - run);
+  return before - heap->count;
+}
+
+#endif
