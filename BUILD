@@ -1,0 +1,6 @@
+exports_files([
+    "MANIFEST.in",
+    "README.md",
+    "pyproject.toml",
+    "setup.py",
+])

@@ -2,7 +2,7 @@
  *
  * Runs COMMAND and writes its wall time, CPU time and peak RSS to REPORT. A child's peak RSS starts
  * at its parent's, so the parent has to be as small as this program. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <err.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -7,6 +7,14 @@ filegroup(
     srcs = glob(["*.h"]),
 )
 
+filegroup(
+    name = "sources",
+    srcs = glob([
+        "*.c",
+        "*.h",
+    ]),
+)
+
 core_module(name = "os")
 
 core_module(
@@ -49,6 +57,7 @@ core_module(
         ":bitmap",
         ":extent",
         ":os",
+        ":size_class",
     ],
 )
 

@@ -10,7 +10,7 @@
 #include "extent.h"
 #include "os.h"
 
-enum { PAGES_MAX_TABLES = 6 };
+enum { PAGES_MAX_TABLES = 12 };
 
 struct pages_table {
   void *entries;

@@ -1,0 +1,162 @@
+#define _GNU_SOURCE 1
+#include "world_roots.h"
+
+#include <sys/auxv.h>
+#include <ucontext.h>
+
+#include "os_process.h"
+#include "os_threads.h"
+
+/* Present if the program was built with AddressSanitizer. */
+__attribute__((weak, visibility("default"))) void *__asan_get_current_fake_stack(void);
+__attribute__((weak, visibility("default"))) void *__asan_addr_is_in_fake_stack(void *fake_stack,
+                                                                                void *address,
+                                                                                void **start,
+                                                                                void **end);
+
+enum { PROBE_STEP = 4096, COPY_WORDS = 128 };
+
+static const void *(*stack_finder)(const void *stack_pointer);
+/* makecontext leaves this return address at the top of each stack that it prepares. Kept inverted,
+ * so that our own copies of it do not pass for such a stack. */
+static uintptr_t inverted_context_mark;
+static uintptr_t initial_stack_top;
+
+void world_set_stack_finder(const void *(*end_of)(const void *stack_pointer)) {
+  stack_finder = end_of;
+}
+
+void world_roots_init(void) {
+  /* The kernel puts these bytes above the argument and environment vectors. */
+  initial_stack_top = align_down(getauxval(AT_RANDOM), sizeof(void *));
+  static uintptr_t stack[32];
+  static ucontext_t context = {.uc_stack = {.ss_sp = stack, .ss_size = sizeof stack}};
+  makecontext(&context, abort, 0);
+  for (size_t i = 0; i < 32 && !inverted_context_mark; i++) {
+    if (stack[i]) inverted_context_mark = ~stack[i];
+  }
+}
+
+void world_roots_locate(struct world_position *position, const void *stack_pointer) {
+  stack_t signal_stack;
+  position->stack_pointer = stack_pointer;
+  position->fake_stack = __asan_get_current_fake_stack ? __asan_get_current_fake_stack() : NULL;
+  position->on_signal_stack = !sigaltstack(NULL, &signal_stack) && signal_stack.ss_flags & SS_ONSTACK;
+}
+
+/* For memory whose bounds are a guess, or that may go away: it ends where reading fails. */
+static void visit_copy(struct roots_visit to, uintptr_t start, uintptr_t end) {
+  uintptr_t words[COPY_WORDS];
+  for (start = align_up(start, sizeof *words); start < end;) {
+    size_t size = min_size(end, align_up(start + 1, sizeof words)) - start;
+    if (!os_read_safely(words, start, size)) return;
+    to.visit(to.context, words, (char *)words + size);
+    start += size;
+  }
+}
+
+static bool is_readable(uintptr_t start, uintptr_t end) {
+  for (uintptr_t at = align_up(start, PROBE_STEP); at < end; at += PROBE_STEP) {
+    if (!os_is_readable(at)) return false;
+  }
+  return true;
+}
+
+/* A gap lies below the initial stack, and a guard page below the others. */
+static bool stack_reaches(bool initial, uintptr_t address, uintptr_t top) {
+  return address < top && (initial ? os_is_mapped(address, top) : is_readable(address, top));
+}
+
+static uintptr_t stack_bottom(bool initial, uintptr_t top) {
+  uintptr_t bottom = align_down(top, PROBE_STEP);
+  while (stack_reaches(initial, bottom - PROBE_STEP, bottom)) bottom -= PROBE_STEP;
+  return bottom;
+}
+
+static bool holds_context_mark(uintptr_t start, uintptr_t end) {
+  for (; start < end; start += sizeof(void *)) {
+    if (~load_word((void *)start) == inverted_context_mark) return true;
+  }
+  return false;
+}
+
+struct stack_visit {
+  struct roots_visit to;
+  void *fake_stack;
+};
+
+/* AddressSanitizer moves locals to frames elsewhere, and the real frame points there. */
+static void visit_frames(void *context, const void *start, const void *end) {
+  struct stack_visit *stack = context;
+  stack->to.visit(stack->to.context, start, end);
+  if (!stack->fake_stack) return;
+  for (const uintptr_t *at = start; at + 1 <= (const uintptr_t *)end; at++) {
+    void *first, *last;
+    if (__asan_addr_is_in_fake_stack(stack->fake_stack, (void *)load_word(at), &first, &last)) {
+      roots_visit_range(stack->to, (uintptr_t)first, (uintptr_t)last);
+    }
+  }
+}
+
+static void visit_stacks(uintptr_t thread, const struct world_position *position,
+                         struct roots_visit to) {
+  struct stack_visit stack = {to, position->fake_stack};
+  struct roots_visit frames = {visit_frames, &stack};
+  bool initial = os_thread_is_initial(thread);
+  uintptr_t top = initial ? initial_stack_top : os_thread_static_storage(thread).start;
+  uintptr_t pointer = align_up((uintptr_t)position->stack_pointer, sizeof(void *));
+  const void *known_end = stack_finder ? stack_finder(position->stack_pointer) : NULL;
+
+  if (known_end) {
+    roots_visit_range(frames, pointer, (uintptr_t)known_end);
+    if (pointer < top && top <= (uintptr_t)known_end) return;
+  } else if (!stack_reaches(initial, pointer, top)) {
+    visit_copy(frames, pointer, UINTPTR_MAX);
+  } else if (!position->on_signal_stack && !holds_context_mark(pointer, top)) {
+    roots_visit_range(frames, pointer, top);
+    return;
+  }
+  /* The thread has left its own frames for another stack, which may even be an array in one of
+   * them. Nothing says how deep they go, so all of its own stack counts. */
+  uintptr_t bottom = stack_bottom(initial, top);
+  if (initial) {
+    roots_visit_range(frames, bottom, top);
+  } else {
+    visit_copy(frames, bottom, top);
+  }
+}
+
+struct module_visit {
+  uintptr_t thread;
+  struct roots_visit to;
+};
+
+/* The thread-locals of a dlopened library are in a block from malloc. */
+static int visit_module_storage(struct dl_phdr_info *object, size_t size, void *context) {
+  (void)size;
+  struct module_visit *visit = context;
+  if (!object->dlpi_tls_modid) return 0;
+  struct os_range fixed = os_thread_static_storage(visit->thread);
+  uintptr_t start = os_thread_module_storage(visit->thread, object->dlpi_tls_modid);
+  if (start && (start < fixed.start || start >= fixed.end)) {
+    visit_copy(visit->to, start, start + roots_find_segment(object, PT_TLS)->p_memsz);
+  }
+  return 0;
+}
+
+void world_roots_of_thread(uintptr_t thread, const struct world_position *position,
+                           struct roots_visit to) {
+  visit_stacks(thread, position, to);
+  struct os_range range = os_thread_static_storage(thread);
+  roots_visit_range(to, range.start, range.end);
+  for (size_t i = 1; os_thread_key_block(thread, i, &range); i++) {
+    visit_copy(to, range.start, range.end);
+  }
+  struct module_visit modules = {thread, to};
+  dl_iterate_phdr(visit_module_storage, &modules);
+}
+
+void world_roots_of_idle_thread(uintptr_t thread, struct roots_visit to) {
+  struct os_range range = os_thread_descriptor(thread);
+  visit_copy(to, range.start, range.end);
+}
