@@ -1,0 +1,193 @@
+#include <regex>
+#include <set>
+#include <sstream>
+#include <vector>
+
+#include "extensions/gc/tests/clients.h"
+
+namespace heapkit {
+namespace {
+
+std::vector<std::string> Words(const std::string &text) {
+  std::istringstream stream(text);
+  return {std::istream_iterator<std::string>(stream), {}};
+}
+
+class Case : public testing::TestWithParam<std::string> {};
+
+TEST_P(Case, ByDefault) {
+  ExpectSilentPass(RunCase(GetParam()));
+}
+
+TEST_P(Case, WithCheckedMinorCollections) {
+  ExpectSilentPass(RunCase(GetParam(), kMinor));
+}
+
+TEST_P(Case, WithoutUserfaultfd) {
+  ExpectSilentPass(RunCase(GetParam(), "HEAPKIT_GC_MINOR=always " + kNoUserfaultfd));
+}
+
+INSTANTIATE_TEST_SUITE_P(Every, Case, testing::ValuesIn(Words(RunCase("").out)),
+                         [](const auto &info) { return info.param; });
+
+std::set<std::string> Exports() {
+  auto names = Words(Shell("nm -D --defined-only -j extensions/gc/libgc.so.1").out);
+  return {names.begin(), names.end()};
+}
+
+TEST(Library, ExportsAllThatDebiansPackagesImport) {
+  auto exports = Exports();
+  auto imports = Words(ReadFile("extensions/gc/tests/debian_imports.txt"));
+  ASSERT_GT(imports.size(), 100u);
+  for (const auto &name : imports) EXPECT_TRUE(exports.count(name)) << name;
+}
+
+TEST(Library, ExportsOnlyItsApi) {
+  for (const auto &name : Exports()) EXPECT_EQ(name.substr(0, 3), "GC_") << name;
+}
+
+TEST(Library, IsTheOneThatTheClientsLoad) {
+  auto listing = RunClient("", "ldd extensions/gc/tests/cases_client").out;
+  EXPECT_NE(listing.find(Runfile("extensions/gc/libgc.so.1")), std::string::npos) << listing;
+}
+
+TEST(Library, LoadsLateInAThreadedProcess) {
+  ExpectSilentPass(RunClient("", "extensions/gc/tests/late_load extensions/gc/libgc.so.1"));
+}
+
+TEST(Library, ServesStandardContainers) {
+  ExpectSilentPass(RunClient("", "extensions/gc/tests/containers"));
+  ExpectSilentPass(RunClient(kMinor, "extensions/gc/tests/containers"));
+}
+
+TEST(HardCase, ClientBuiltWithAddressSanitizer) {
+  std::string client = Quote(ScratchFolder() + "/client");
+  auto build = Shell("gcc -O1 -fsanitize=address -I. -Iextensions/gc/include -o " + client +
+                     " extensions/gc/tests/cases/main.c extensions/gc/tests/cases/support.c"
+                     " extensions/gc/tests/cases/stacks.c extensions/gc/libgc.so.1");
+  ASSERT_EQ(build.status, 0) << build.err;
+  ExpectSilentPass(RunClient("ASAN_OPTIONS=detect_stack_use_after_return=1:detect_leaks=0",
+                             client + " locals_on_a_fake_stack"));
+}
+
+TEST(HardCase, DroppedLiveSetLeavesMemory) {
+  ExpectSilentPass(RunCase("dropped_live_set_leaves_memory"));
+  ExpectSilentPass(RunCase("dropped_live_set_leaves_memory", "HEAPKIT_GC_MINOR=always"));
+}
+
+TEST(HardCase, HugeBlocksAmongRandomIntegers) {
+  ExpectSilentPass(RunCase("huge_blocks_among_random_integers"));
+}
+
+TEST(HardCase, SmallHeapStartsNoMarkerThreads) {
+  ExpectSilentPass(RunCase("small_heap_starts_no_marker_threads"));
+}
+
+TEST(HardCase, AnyNumberOfMarkers) {
+  for (std::string markers : {"1", "2", "16"})
+    ExpectSilentPass(RunCase("comb_that_fills_the_mark_stack", "GC_MARKERS=" + markers));
+}
+
+TEST(HardCase, ManyMarkersOnOneProcessor) {
+  std::string pin = "taskset -c " + std::to_string(sched_getcpu());
+  ExpectSilentPass(RunCase("comb_that_fills_the_mark_stack", "GC_MARKERS=16 " + pin));
+}
+
+TEST(HardCase, AddressSpaceLimit) {
+  ExpectSilentPass(RunCase("process_limit_is_200_mb", "ulimit -v 204800;"));
+}
+
+TEST(HardCase, DataLimit) {
+  ExpectSilentPass(RunCase("process_limit_is_200_mb", "ulimit -d 204800;"));
+}
+
+TEST(Api, ExpandedHeapPutsOffCollection) {
+  ExpectSilentPass(RunCase("expanded_heap_puts_off_collection"));
+}
+
+TEST(Api, AbortOnOutOfMemoryEndsTheProcessWithAMessage) {
+  auto outcome = RunCase("abort_on_out_of_memory");
+  EXPECT_NE(outcome.status, 0);
+  EXPECT_NE(outcome.err.find("memory"), std::string::npos) << outcome.err;
+}
+
+// One figure from a run that allocates 40 MB of garbage beside 8 MB that it keeps.
+long Figure(const std::string &name, const std::string &prefix) {
+  auto outcome = RunCase("describe_a_run", prefix);
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  return std::stol(outcome.out.substr(outcome.out.find(name) + name.size()));
+}
+
+TEST(Environment, InitialHeapSize) {
+  EXPECT_LT(Figure("initial_mb", ""), 8);
+  for (std::string size : {"104857600", "102400k", "100M"})
+    EXPECT_NEAR(Figure("initial_mb", "GC_INITIAL_HEAP_SIZE=" + size), 100, 4) << size;
+  EXPECT_LE(Figure("collections", "GC_INITIAL_HEAP_SIZE=1G"), 1);
+}
+
+TEST(Environment, MaximumHeapSize) {
+  ExpectSilentPass(RunCase("heap_limit_is_16_mb", "GC_MAXIMUM_HEAP_SIZE=16M"));
+}
+
+TEST(Environment, FreeSpaceDivisor) {
+  EXPECT_EQ(Figure("divisor", "GC_FREE_SPACE_DIVISOR=20"), 20);
+  EXPECT_GT(Figure("collections", "HEAPKIT_GC_MINOR=never GC_FREE_SPACE_DIVISOR=20"),
+            Figure("collections", "HEAPKIT_GC_MINOR=never GC_FREE_SPACE_DIVISOR=1"));
+}
+
+TEST(Environment, DontCollect) {
+  EXPECT_GT(Figure("collections", ""), 0);
+  EXPECT_EQ(Figure("collections", "GC_DONT_GC=1"), 0);
+}
+
+TEST(Environment, Interval) {
+  EXPECT_GT(Figure("collections", "HEAPKIT_GC_INTERVAL=400000"), 80);
+}
+
+TEST(Environment, NonsenseLeavesTheDefaults) {
+  for (std::string value : {"", "many", "-1", "0", "99999999999999999999999G"}) {
+    std::string prefix;
+    for (const char *name : {"GC_FREE_SPACE_DIVISOR", "GC_INITIAL_HEAP_SIZE", "GC_MARKERS",
+                             "GC_MAXIMUM_HEAP_SIZE", "HEAPKIT_GC_INTERVAL", "HEAPKIT_GC_MINOR"})
+      prefix.append(name).append("=").append(value).append(" ");
+    EXPECT_EQ(Figure("divisor", prefix), 3) << value;
+  }
+}
+
+long LoggedCollections(const std::string &kind, const std::string &prefix) {
+  std::string log = RunCase("describe_a_run", "GC_PRINT_STATS=1 " + prefix).err;
+  std::regex line("heapkit gc: #[0-9]+ +" + kind + " .*pause .*live .*heap .*\n");
+  return std::distance(std::sregex_iterator(log.begin(), log.end(), line), {});
+}
+
+TEST(Environment, LogHasALineForEachCollection) {
+  std::string full = "HEAPKIT_GC_MINOR=never HEAPKIT_GC_INTERVAL=1000000";
+  EXPECT_NEAR(LoggedCollections("full", full), Figure("collections", full), 1);
+  EXPECT_EQ(LoggedCollections("minor", full), 0);
+}
+
+TEST(Environment, MinorCollectionsNeedUserfaultfd) {
+  EXPECT_EQ(LoggedCollections("minor", kMinor + kNoUserfaultfd), 0);
+  REQUIRE_PACKAGE(RunCase("kernel_tracks_writes").status == 0, "linux-image, 6.7 or later");
+  EXPECT_GT(LoggedCollections("minor", kMinor), 0);
+}
+
+void ExpectStressPasses(const std::string &seed, const std::string &prefix) {
+  auto outcome = RunClient(prefix, "extensions/gc/tests/stress --rounds=6 " + seed);
+  EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
+}
+
+TEST(Stress, ByDefault) {
+  ExpectStressPasses("1", "");
+}
+
+TEST(Stress, WithFrequentCheckedMinorCollections) {
+  ExpectStressPasses("2", kMinor + "HEAPKIT_GC_INTERVAL=500000");
+}
+
+TEST(Stress, WithFrequentFullCollectionsAndFourMarkers) {
+  ExpectStressPasses("3", "GC_MARKERS=4 HEAPKIT_GC_INTERVAL=500000 " + kNoUserfaultfd);
+}
+
+}  // namespace
+}  // namespace heapkit

@@ -1,0 +1,63 @@
+;; The parts of Guile that lean on the collector. Each line of output is the same on any correct one.
+(use-modules (srfi srfi-1) (ice-9 threads) (ice-9 weak-vector))
+
+(define (show name value) (format #t "~a: ~a~%" name value))
+(define (garbage) (length (map number->string (iota 3000))))
+
+(define (work seed)
+  (let loop ((round 0) (kept '()))
+    (if (= round 20)
+        (fold + 0 (map string-length (concatenate kept)))
+        (loop (1+ round) (cons (map number->string (iota 500 (+ seed (garbage)))) kept)))))
+(show "threads" (map join-thread (map (lambda (n) (call-with-new-thread (lambda () (work n))))
+                                      '(1 7000 90000 500000))))
+
+(define (check-weak-table make-table ref)
+  (let* ((table (make-table))
+         (kept (filter-map (lambda (i)
+                             (let ((key (list i)) (value (vector i)))
+                               (hashq-set! table key value)
+                               (and (zero? (modulo i 10)) (cons key value))))
+                           (iota 10000))))
+    (gc) (garbage) (gc)
+    (list (every (lambda (entry) (eq? (ref table (car entry)) (cdr entry))) kept)
+          (< (hash-fold (lambda (key value n) (1+ n)) 0 table) 2000))))
+(show "weak keys" (check-weak-table make-weak-key-hash-table hashq-ref))
+(show "weak values" (check-weak-table make-weak-value-hash-table hashq-ref))
+(show "doubly weak" (check-weak-table make-doubly-weak-hash-table hashq-ref))
+
+(let* ((kept (list 1 2 3)) (weak (make-weak-vector 1000 #f)))
+  (for-each (lambda (i) (weak-vector-set! weak i (if (zero? i) kept (list i)))) (iota 1000))
+  (gc)
+  (show "weak vector" (list (eq? (weak-vector-ref weak 0) kept)
+                            (< (count (lambda (i) (weak-vector-ref weak i)) (iota 1000)) 100))))
+
+(let ((guardian (make-guardian)) (kept (list 'kept)))
+  (guardian kept)
+  (for-each (lambda (i) (guardian (list i (number->string i)))) (iota 1000))
+  ;; Another thread runs the finalizers, so the objects come back a little at a time.
+  (let loop ((returned 0) (tries 0))
+    (let ((object (guardian)))
+      (cond (object
+             (unless (equal? (number->string (car object)) (cadr object)) (error "damaged" object))
+             (loop (1+ returned) tries))
+            ((and (< returned 900) (< tries 500)) (gc) (usleep 1000) (loop returned (1+ tries)))
+            (else (show "guardian" (list (>= returned 900) kept)))))))
+
+(define (generator items)
+  (define return #f)
+  (define (resume ignored)
+    (for-each (lambda (item) (call/cc (lambda (k) (set! resume k) (return item)))) items)
+    (return #f))
+  (lambda () (call/cc (lambda (k) (set! return k) (resume #f)))))
+(let ((next (generator (map number->string (iota 3000)))))
+  (show "call/cc" (let loop ((sum 0))
+                    (let ((item (next))) (if item (loop (+ sum (string->number item))) sum)))))
+
+;; Only the VM's stack, which a mark procedure scans, holds these lists.
+(define (deep n) (if (zero? n) (garbage) (let ((mine (list n))) (+ (deep (1- n)) (car mine)))))
+(show "deep recursion" (deep 50000))
+(show "symbols" (every (lambda (i) (eq? (string->symbol (number->string i))
+                                        (string->symbol (number->string i))))
+                       (iota 10000)))
+(show "big integers" (modulo (fold * 1 (iota 3000 1)) 1000003))
