@@ -28,3 +28,40 @@ cc_binary(
     ],
     deps = ["//part1_c/core:slab"],
 )
+
+cc_binary(
+    name = "benchmark/patterns",
+    srcs = glob([
+        "benchmark/*.c",
+        "benchmark/*.h",
+    ]),
+    # The compiler may otherwise drop or merge the very calls that are being timed.
+    copts = ["-fno-builtin-" + name for name in [
+        "malloc",
+        "calloc",
+        "realloc",
+        "free",
+    ]],
+    deps = ["//tools:stopwatch"],
+)
+
+py_binary(
+    name = "benchmark/benchmark",
+    srcs = ["benchmark/benchmark.py"],
+    data = [
+        "benchmark/workload.pl",
+        "benchmark/workload.py",
+        ":benchmark/patterns",
+        ":libheapkit_malloc.so",
+    ],
+    deps = [
+        "//tools:bench",
+        "//tools:cli",
+        "//tools:plot",
+    ],
+)
+
+alias(
+    name = "benchmark",
+    actual = ":benchmark/benchmark",
+)

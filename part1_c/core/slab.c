@@ -83,7 +83,7 @@ void *slab_allocate_aligned(size_t size, size_t alignment) {
   return allocate(place, size, alignment, &zeroed);
 }
 
-static bool is_in_class(const void *block) {
+static ALWAYS_INLINE bool is_in_class(const void *block) {
   return pages_contain(&slab_index.pages, block) && slab_starts_block(slab_page_of(block), block);
 }
 
@@ -105,31 +105,42 @@ void slab_free_slowly(void *block) {
   errno = saved_errno;
 }
 
-/* The usable size, which is 0 if no block in use starts there. */
-static ALWAYS_INLINE size_t locate(const void *block, enum place *place) {
+/* The size of the large block that starts there, or 0. */
+static ALWAYS_INLINE size_t large_size(const void *block) {
+  if (!pages_contain(&slab_index.pages, block) || (uintptr_t)block % SLAB_PAGE_SIZE) return 0;
+  return (size_t)slab_run_at(slab_page_number(block))->large_pages << SLAB_PAGE_SHIFT;
+}
+
+/* The size of the block of a size class that starts there and is in use, or 0. */
+static ALWAYS_INLINE size_t class_size(const void *block) {
+  if (!is_in_class(block) || is_stamped(block)) return 0;
+  return (size_t)slab_page_of(block)->granules * SIZE_CLASS_GRANULE;
+}
+
+static ALWAYS_INLINE size_t usable_size(const void *block, enum place *place, const char *fault) {
+  size_t size = class_size(block);
   *place = IN_CLASS;
-  if (is_in_class(block)) {
-    return is_stamped(block) ? 0 : (size_t)slab_page_of(block)->granules * SIZE_CLASS_GRANULE;
-  }
+  if (likely(size)) return size;
   *place = IN_PAGES;
-  if (pages_contain(&slab_index.pages, block) && (uintptr_t)block % SLAB_PAGE_SIZE == 0) {
-    size_t count = slab_run_at(slab_page_number(block))->large_pages;
-    if (count) return count << SLAB_PAGE_SHIFT;
-  }
+  if ((size = large_size(block))) return size;
   *place = IN_MAPPING;
-  return slab_giant_size(block);
+  if ((size = slab_giant_size(block))) return size;
+  os_die("heapkit", fault);
 }
 
 size_t slab_usable_size(const void *block) {
   enum place place;
-  size_t usable = locate(block, &place);
-  if (!usable) os_die("heapkit", "malloc_usable_size(): invalid or freed pointer");
-  return usable;
+  return usable_size(block, &place, "malloc_usable_size(): invalid or freed pointer");
+}
+
+/* A block that can give back its end does so sooner than one that would have to move. */
+static bool still_fits(size_t usable, size_t size) {
+  return usable - size < usable / 4 && size <= usable;
 }
 
 /* Resizes without copying, or returns NULL. */
 static void *stretch(void *block, enum place place, size_t size) {
-  if (place == IN_PAGES && size > WORTH_PAGES && slab_heap_resize_large(block, size)) return block;
+  if (place == IN_PAGES && size > WORTH_PAGES / 2 && slab_heap_resize_large(block, size)) return block;
   if (place != IN_MAPPING || size < GIANT_IF_MOVED / 2) return NULL;
   void *moved = slab_giant_resize(block, size);
   if (moved) return moved;
@@ -137,12 +148,17 @@ static void *stretch(void *block, enum place place, size_t size) {
   return slab_giant_resize(block, size);
 }
 
-/* Room to spare makes growth by small steps cost linear time in all. */
+/* Room to spare makes growth by small steps cost linear time in all. While the heap is small,
+ * memory is cheaper than copying. */
 static size_t with_headroom(size_t usable, size_t size) {
-  return size > usable ? max_size(size, usable + usable / 4) : size;
+  bool small_heap = __atomic_load_n(&slab_index.pages.size, __ATOMIC_RELAXED) <= 8 * SLAB_MIB;
+  return size > usable ? max_size(size, usable + (small_heap ? usable : usable / 4)) : size;
 }
 
-static NOINLINE void *resize_large(void *block, enum place place, size_t usable, size_t size) {
+static NOINLINE void *resize_any(void *block, size_t size) {
+  enum place place;
+  size_t usable = usable_size(block, &place, "realloc(): invalid or freed pointer");
+  if (still_fits(usable, size)) return block;
   if (size > PTRDIFF_MAX) return slab_allocate_slowly(size); /* which fails */
   int saved_errno = errno;
   bool zeroed = false;
@@ -167,19 +183,19 @@ static NOINLINE void *resize_large(void *block, enum place place, size_t usable,
   return moved;
 }
 
-void *slab_resize_slowly(void *block, size_t size) {
-  enum place place;
-  size_t usable = locate(block, &place);
-  if (unlikely(!usable)) os_die("heapkit", "realloc(): invalid or freed pointer");
-  if (size <= usable && size >= usable - usable / 4) return block;
+static NOINLINE void *move_between_bins(void *block, size_t usable, size_t size) {
   size_t ample = with_headroom(usable, size);
   void *moved;
-  if (place != IN_CLASS || ample > WORTH_PAGES || !slab_try_allocate(ample, &moved)) {
-    return resize_large(block, place, usable, size);
-  }
+  if (ample > WORTH_PAGES || !slab_try_allocate(ample, &moved)) return resize_any(block, size);
   memcpy(moved, block, min_size(usable, size));
   slab_free(block);
   return moved;
+}
+
+void *slab_resize_slowly(void *block, size_t size) {
+  size_t usable = class_size(block);
+  if (usable) return move_between_bins(block, usable, size);
+  return still_fits(large_size(block), size) ? block : resize_any(block, size);
 }
 
 bool slab_trim(void) {

@@ -1,6 +1,18 @@
 #define _GNU_SOURCE 1
 #include "slab_cache.h"
 
+#ifndef P1
+#define P1 4
+#endif
+#ifndef P2
+#define P2 4096
+#endif
+#ifndef P3
+#define P3 512
+#endif
+#ifndef P4
+#define P4 256
+#endif
 enum {
   /* A bin's capacity in bytes: at first, while blocks flow one way, and while they come and go. */
   FIRST_BYTES = 4 << 10,
@@ -8,7 +20,7 @@ enum {
   TWO_WAY_BYTES = 1 << 20,
   /* The capacity of all bins: each thread's own, and what they share beyond that. */
   OWN_BYTES = 2 << 20,
-  SHARED_BYTES = 96 << 20,
+  SHARED_BYTES = P4 << 20,
 
   SWEEP_BYTES = 1 << 20,      /* of heap growth, between searches for idle bins */
   SCATTERED_BYTES = 16 << 20, /* of holes in a shard's spans */
@@ -29,10 +41,26 @@ static size_t beyond_own(size_t bytes) {
   return bytes > OWN_BYTES ? bytes - OWN_BYTES : 0;
 }
 
+static bool make_room(struct slab_cache *cache, unsigned bin, size_t capacity) {
+  size_t room = cache->room[bin] ? max_size(capacity, 4 * (size_t)cache->room[bin]) : SLAB_FEW_SLOTS;
+  void **floor = cache->few[bin];
+  if (cache->room[bin]) {
+    /* The extra cache line keeps bins from competing for one set of the processor's cache. */
+    floor = arena_take(&cache->arena, room * sizeof *floor + 64, os_map);
+    if (!floor) return false;
+    memcpy(floor, cache->bins.floor[bin], fill_of(cache, bin) * sizeof *floor);
+  }
+  cache->bins.top[bin] = floor + fill_of(cache, bin);
+  cache->bins.limit[bin] = floor + capacity_of(cache, bin);
+  cache->bins.floor[bin] = floor;
+  cache->room[bin] = (uint16_t)room;
+  return true;
+}
+
 /* The bin must hold no more than `capacity`. It does not grow if the budget is spent. */
 static void set_capacity(struct slab_cache *cache, unsigned bin, size_t capacity) {
-  size_t old = capacity_of(cache, bin), fill = fill_of(cache, bin);
-  if (capacity == old) return;
+  size_t old = capacity_of(cache, bin);
+  if (capacity == old || (capacity > cache->room[bin] && !make_room(cache, bin, capacity))) return;
   size_t bytes = cache->capacity_bytes + (capacity - old) * size_class_bytes(bin);
   size_t change = beyond_own(bytes) - beyond_own(cache->capacity_bytes);
   if (change) {
@@ -41,13 +69,7 @@ static void set_capacity(struct slab_cache *cache, unsigned bin, size_t capacity
     __atomic_fetch_add(&shared_bytes_used, change, __ATOMIC_RELAXED);
   }
   cache->capacity_bytes = bytes;
-  void **floor = capacity > SLAB_FEW_SLOTS ? cache->many[bin] : cache->few[bin];
-  if (fill && floor != cache->bins.floor[bin]) {
-    memcpy(floor, cache->bins.floor[bin], fill * sizeof *floor);
-  }
-  cache->bins.floor[bin] = floor;
-  cache->bins.top[bin] = floor + fill;
-  cache->bins.limit[bin] = floor + capacity;
+  cache->bins.limit[bin] = cache->bins.floor[bin] + capacity;
 }
 
 /* Gives back all but the `keep` newest blocks. Returns as slab_shard_give does. */
@@ -85,8 +107,8 @@ static void sweep(struct slab_cache *cache) {
   }
 }
 
-static size_t slots_for(unsigned bin, size_t bytes, size_t least) {
-  return max_size(least, min_size(bytes / size_class_bytes(bin), SLAB_MANY_SLOTS));
+static size_t slots_for(unsigned bin, size_t bytes, size_t least, size_t most) {
+  return max_size(least, min_size(bytes / size_class_bytes(bin), most));
 }
 
 /* Notes a refill (-1) or an overflow (1), and returns the capacity that the bin should have. One
@@ -100,9 +122,14 @@ static size_t learn(struct slab_cache *cache, unsigned bin, int direction) {
   history->busy = true;
 
   size_t capacity = capacity_of(cache, bin);
-  if (!capacity) return min_size(slots_for(bin, FIRST_BYTES, 1), SLAB_FEW_SLOTS);
-  if (turned) return min_size(2 * capacity, slots_for(bin, TWO_WAY_BYTES, 16));
-  size_t one_way = slots_for(bin, ONE_WAY_BYTES, 2);
+  if (!capacity) return slots_for(bin, FIRST_BYTES, 1, SLAB_FEW_SLOTS);
+  if (turned) {
+    /* A large block that the program fills costs real memory while it waits, and next to filling it
+     * a trip to the heap is nothing. One that it barely touches is the opposite case. */
+    size_t most = slab_heap_is_sparse() ? slots_for(bin, TWO_WAY_BYTES, 64, P2) : slots_for(bin, TWO_WAY_BYTES / 2, P1, P2);
+    return min_size(2 * capacity, most);
+  }
+  size_t one_way = slots_for(bin, ONE_WAY_BYTES, 2, P3);
   if (capacity <= one_way) return min_size(2 * capacity, one_way);
   return history->streak == ONE_WAY_STREAK ? max_size(capacity / 2, one_way) : capacity;
 }

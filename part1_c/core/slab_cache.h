@@ -2,13 +2,10 @@
 #ifndef HEAPKIT_CORE_SLAB_CACHE_H
 #define HEAPKIT_CORE_SLAB_CACHE_H
 
+#include "arena.h"
 #include "slab_shard.h"
 
-enum {
-  SLAB_FEW_SLOTS = 16,   /* most bins never need more, and so share a few pages */
-  SLAB_MANY_SLOTS = 512, /* the others move out */
-  SLAB_STAGGER = 8,      /* keeps those from competing for one set of the processor's cache */
-};
+enum { SLAB_FEW_SLOTS = 16 };
 
 struct slab_bin_history {
   int8_t streak;       /* overflows in a row, or minus the refills in a row */
@@ -25,8 +22,10 @@ struct slab_cache {
   unsigned shard;
   bool locked; /* around the calls below, against slab_lock */
   struct slab_cache *next, *next_spare;
+  /* Every bin starts in `few`. Those that outgrow it move to the arena. */
+  struct arena arena;
+  uint16_t room[SLAB_CLASSES];
   void *few[SLAB_CLASSES][SLAB_FEW_SLOTS];
-  void *many[SLAB_CLASSES][SLAB_MANY_SLOTS + SLAB_STAGGER];
 };
 
 /* Takes a block when the bin is empty. NULL if memory has run out. */

@@ -117,7 +117,7 @@ static ALWAYS_INLINE bool slab_still_fits(const void *block, size_t size) {
   if (unlikely(!pages_contain(&slab_index.pages, block))) return false;
   const struct slab_page *page = slab_page_of(block);
   size_t usable = (size_t)page->granules * SIZE_CLASS_GRANULE;
-  return usable - size < usable / 2 + SIZE_CLASS_GRANULE / 2 && size <= usable &&
+  return size <= usable && usable - size < usable / 2 + SIZE_CLASS_GRANULE / 2 &&
          slab_starts_block(page, block) && *slab_stamp_place(block) != slab_stamp(block);
 }
 

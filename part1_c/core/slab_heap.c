@@ -34,7 +34,7 @@ static void keep_idle(size_t bytes) {
   if (bytes >= idle_bytes()) return;
   /* Otherwise the kernel would in time fill the holes, to make huge pages again. */
   if (density.huge_end) os_prefer_huge_pages(pages->base, pages->size, false);
-  density = (struct slab_density){0};
+  density.decided = density.huge_end = density.credit = 0;
   pages_trim(pages, bytes >> SLAB_PAGE_SHIFT);
   retention.least_idle = min_size(retention.least_idle, idle_bytes());
 }
@@ -159,4 +159,8 @@ bool slab_heap_trim(void) {
 
 size_t slab_heap_growth(void) {
   return __atomic_load_n(&growth, __ATOMIC_RELAXED);
+}
+
+bool slab_heap_is_sparse(void) {
+  return __atomic_load_n(&density.sparse, __ATOMIC_RELAXED);
 }

@@ -64,4 +64,7 @@ bool slab_heap_trim(void);
 /* How many bytes the heap has ever had to take from the kernel. */
 size_t slab_heap_growth(void);
 
+/* Whether the program seems to leave much of its larger blocks untouched. */
+bool slab_heap_is_sparse(void);
+
 #endif

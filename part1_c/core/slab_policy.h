@@ -3,12 +3,17 @@
 #ifndef HEAPKIT_CORE_SLAB_POLICY_H
 #define HEAPKIT_CORE_SLAB_POLICY_H
 
+#include "os_populate.h"
 #include "os_touched.h"
 
 #define SLAB_MIB ((size_t)1 << 20)
 #define SLAB_KEEP_LEAST (64 * SLAB_MIB)
 #define SLAB_KEEP_MOST (512 * SLAB_MIB)
 #define SLAB_RELEASE_STEP (16 * SLAB_MIB)
+#define SLAB_USUAL_FILL_COST 800000 /* nanoseconds, for 512 ordinary pages */
+#ifndef SLAB_STALL_SHARE
+#define SLAB_STALL_SHARE 20 /* stalls may take one part in so many of the time */
+#endif
 #define SLAB_PATIENCE ((uint64_t)2000000000) /* nanoseconds */
 
 /* There is no background thread, so memory can only go back during a call, and the last `free`
@@ -64,6 +69,11 @@ struct slab_density {
   size_t decided;  /* the page size has been chosen up to here */
   size_t huge_end; /* of the last stretch of huge pages */
   size_t credit;
+  bool sparse; /* the last stretch looked at was not full */
+  /* A huge page is usually ten times cheaper to fill. It can also be far dearer, when the kernel
+   * must compact memory first, or a virtual machine's host has taken its free huge pages away. */
+  uint64_t huge_cost, ordinary_cost; /* nanoseconds for one huge page's worth, when last tried */
+  uint64_t retry_at;
 };
 
 /* Whether the program has touched nearly all of a huge page's worth of memory. */
@@ -86,14 +96,26 @@ static inline void slab_density_advise(struct slab_density *policy, char *base, 
   if (!small_blocks) {
     if (start >= policy->huge_end + OS_HUGE_PAGE_SIZE) {
       bool dense = slab_is_dense(base + start - OS_HUGE_PAGE_SIZE);
+      __atomic_store_n(&policy->sparse, !dense, __ATOMIC_RELAXED);
       policy->credit = dense ? align_up(2 * start, OS_HUGE_PAGE_SIZE) : 0;
     }
     length = min_size(length, policy->credit);
     policy->credit -= length;
   }
   if (!length) return;
-  os_prefer_huge_pages(base + from, length, true);
-  policy->huge_end = from + length;
+
+  uint64_t began = os_nanoseconds();
+  bool stalls = policy->huge_cost > 2 * max_size(policy->ordinary_cost, SLAB_USUAL_FILL_COST);
+  if (!stalls || began >= policy->retry_at) {
+    os_prefer_huge_pages(base + from, length, true);
+    policy->huge_end = from + length;
+    os_populate(base + from, os_page_size());
+    policy->huge_cost = os_nanoseconds() - began;
+    policy->retry_at = began + SLAB_STALL_SHARE * policy->huge_cost;
+  } else if (small_blocks) {
+    os_populate(base + from, OS_HUGE_PAGE_SIZE);
+    policy->ordinary_cost = os_nanoseconds() - began;
+  }
 }
 
 #endif

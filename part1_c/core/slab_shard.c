@@ -6,7 +6,7 @@
 /* Blocks up to this size leave no page of the kernel's untouched. */
 enum { SMALL_BLOCK = 4096 };
 /* A shard with threads keeps this many spans of a class for itself. */
-enum { PRIVATE_SPANS = 8 };
+enum { PRIVATE_SPANS = 8, FEW_SPANS = 8 };
 
 struct slab_shard slab_shards[SLAB_SHARDS];
 static uint32_t shards_used;
@@ -48,10 +48,12 @@ static void dequeue(struct slab_shard *shard, struct slab_span *span) {
 }
 
 /* Long enough to be worth a trip to the heap, and short enough that one surviving block pins
- * little; then longer until next to nothing is left over. */
-static size_t span_pages(size_t bytes) {
-  size_t count = slab_pages_for(max_size(bytes, min_size(256 * bytes, 64 << 10)));
-  while ((count << SLAB_PAGE_SHIFT) % bytes > (count << SLAB_PAGE_SHIFT) / 128) count++;
+ * little; then longer until little is left over. A class's first few spans are as short as can be,
+ * since most classes in most threads never fill more. */
+static size_t span_pages(size_t bytes, bool first_few) {
+  size_t count = slab_pages_for(first_few ? bytes : max_size(bytes, min_size(256 * bytes, 64 << 10)));
+  size_t tolerance = first_few ? 8 : 128;
+  while ((count << SLAB_PAGE_SHIFT) % bytes > (count << SLAB_PAGE_SHIFT) / tolerance) count++;
   return count;
 }
 
@@ -65,8 +67,8 @@ static void describe_pages(const struct slab_span *span, struct slab_page page,
   }
 }
 
-static struct slab_span *new_span(unsigned size_class) {
-  size_t bytes = size_class_bytes(size_class), count = span_pages(bytes);
+static struct slab_span *new_span(const struct slab_shard *shard, unsigned size_class) {
+  size_t bytes = size_class_bytes(size_class), count = span_pages(bytes, shard->spans[size_class] < FEW_SPANS);
   size_t capacity = (count << SLAB_PAGE_SHIFT) / bytes;
   struct slab_span *span = slab_heap_take_span(count, capacity, bytes <= SMALL_BLOCK);
   if (!span) return NULL;
@@ -95,6 +97,7 @@ static struct slab_span *steal_span(unsigned thief, unsigned size_class) {
     if (span) {
       dequeue(shard, span);
       shard->free_bytes -= span->free_count * size_class_bytes(size_class);
+      shard->spans[size_class]--;
       PUBLISH(span->shard, thief);
     }
     slab_mutex_unlock(&shard->mutex);
@@ -110,7 +113,9 @@ static void take_from_span(struct slab_span *span, size_t bytes, void **end, siz
   for (uint64_t *word = span->free_bits; count; word++, start += 64 * bytes) {
     uint64_t bits = *word;
     if (bits == UINT64_MAX && count >= 64) {
-      for (size_t i = 0; i < 64; i++) end[i - 64] = start + (63 - i) * bytes;
+      char *block = start + 64 * bytes;
+#pragma GCC unroll 8
+      for (void **slot = end - 64; slot < end; slot++) *slot = block -= bytes;
       end -= 64;
       count -= 64;
       bits = 0;
@@ -131,8 +136,9 @@ size_t slab_shard_take(unsigned number, unsigned size_class, void **end, size_t 
     if (!span) {
       span = steal_span(number, size_class);
       /* The heap grows only for a block that is needed now. */
-      if (!span && (taken || !(span = new_span(size_class)))) break;
+      if (!span && (taken || !(span = new_span(shard, size_class)))) break;
       PUBLISH(span->shard, number);
+      shard->spans[size_class]++;
       shard->free_bytes += span->free_count * bytes;
       enqueue(shard, span);
     }
@@ -152,19 +158,23 @@ static struct slab_span *span_of(const void *block) {
   return span;
 }
 
-/* Frees the first of the blocks, and those after it that lie in the same span. Returns how many. */
-static ALWAYS_INLINE size_t give_to_span(struct slab_span *span, uint64_t reciprocal,
+/* Frees the first of the blocks, and those after it that lie in the same span. Returns how many.
+ * Neighbours tend to be freed together, so their bits are gathered in a register. */
+static ALWAYS_INLINE size_t give_to_span(struct slab_span *span, size_t bytes, uint64_t reciprocal,
                                          void *const *blocks, size_t count) {
   uintptr_t start = (uintptr_t)slab_span_start(span);
-  size_t length = (size_t)span->pages << SLAB_PAGE_SHIFT, given = 0;
-  for (size_t offset; given < count && (offset = (uintptr_t)blocks[given] - start) < length;) {
-    size_t index = slab_block_index(offset, reciprocal);
-    /* The stamp misses a second free if the program wrote to the block in between. */
-    if (unlikely(bitmap_test(span->free_bits, index))) {
-      os_die("heapkit", "free(): double free detected");
+  size_t length = span->capacity * bytes, given = 0, offset;
+  while (given < count && (offset = (uintptr_t)blocks[given] - start) < length) {
+    size_t index = slab_block_index(offset, reciprocal), word = index / 64;
+    size_t word_start = word * 64 * bytes, word_length = min_size(64 * bytes, length - word_start);
+    uint64_t bits = bitmap_bit(index);
+    while (++given < count &&
+           (offset = (uintptr_t)blocks[given] - (start + word_start)) < word_length) {
+      bits |= bitmap_bit(slab_block_index(offset, reciprocal));
     }
-    bitmap_set(span->free_bits, index);
-    given++;
+    /* The stamp misses a second free if the program wrote to the block in between. */
+    if (unlikely(span->free_bits[word] & bits)) os_die("heapkit", "free(): double free detected");
+    span->free_bits[word] |= bits;
   }
   return given;
 }
@@ -180,13 +190,14 @@ static size_t give_to_shard(unsigned number, void **blocks, size_t count) {
       blocks[left++] = blocks[i++];
       continue;
     }
-    size_t given = give_to_span(span, page.reciprocal, blocks + i, count - i);
+    size_t given = give_to_span(span, bytes, page.reciprocal, blocks + i, count - i);
     i += given;
     if (!span->free_count) enqueue(shard, span);
     span->free_count += (uint16_t)given;
     if (span->free_count == span->capacity) {
       dequeue(shard, span);
       shard->free_bytes -= span->capacity * bytes;
+      shard->spans[span->size_class]--;
       describe_pages(span, (struct slab_page){0}, NULL);
       slab_heap_give_span(span);
     }

@@ -16,6 +16,7 @@ struct __attribute__((aligned(128))) slab_shard {
   pthread_mutex_t mutex;
   size_t free_bytes;
   struct slab_span *queue[SLAB_CLASSES]; /* circular */
+  uint32_t spans[SLAB_CLASSES];          /* full ones too */
   /* Other shards glance at these without the lock. */
   uint32_t queue_length[SLAB_CLASSES];
   uint32_t threads;

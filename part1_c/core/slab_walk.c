@@ -89,6 +89,9 @@ void slab_each_mapping(slab_visitor *visit, void *context) {
   }
   for (struct slab_cache *cache = slab_caches; cache; cache = cache->next) {
     visit(cache, sizeof *cache, context);
+    for (struct arena_chunk *chunk = cache->arena.chunks; chunk; chunk = chunk->older) {
+      visit(chunk, chunk->size, context);
+    }
   }
   slab_giant_walk(visit, context);
   slab_giant_own_mapping(visit, context);
