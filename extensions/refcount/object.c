@@ -1,0 +1,149 @@
+/* An object's life, from hk_new to its last release. */
+#define _GNU_SOURCE 1
+#define HK_PRIVATE_INLINE /* compiles the exported copies of hk_retain and hk_release */
+#include "extensions/refcount/object.h"
+
+#include "extensions/refcount/collect.h"
+#include "part1_c/core/slab.h"
+
+FAST_THREAD_LOCAL struct object_thread object_self;
+
+enum { GRANULE = 16, SMALL_SIZE = 64 };
+
+static const hk_type plain_bytes = {.name = "bytes"};
+
+static ALWAYS_INLINE void *initialise(struct header *header, const hk_type *type) {
+  *header = (struct header){.type = type,
+                            .colour = type->visit ? UNREACHED : UNTRACED,
+                            .needs_destroy = type->destroy != NULL,
+                            .count = 1};
+  gate_tally(&gate_self.made);
+  return object_of(header);
+}
+
+static void *allocate(const hk_type *type, size_t size) {
+  gate_enter();
+  struct header *header = slab_allocate_zeroed(sizeof *header + size);
+  void *object = header ? initialise(header, type) : NULL;
+  gate_leave();
+  return object;
+}
+
+static NOINLINE void *new_slowly(const hk_type *type, size_t size) {
+  void *object = NULL;
+  if (size <= PTRDIFF_MAX / 2) {
+    object_self.until_poll -= (ptrdiff_t)(sizeof(struct header) + size);
+    if (object_self.until_poll < 0) collect_if_due();
+    object = allocate(type, size);
+    if (!object && collect_for_room()) object = allocate(type, size);
+  }
+  if (!object) errno = ENOMEM;
+  return object;
+}
+
+void *hk_new(const hk_type *type, size_t size) {
+  if (!type) type = &plain_bytes;
+  if (unlikely(size > SMALL_SIZE || object_self.until_poll <= 0)) return new_slowly(type, size);
+  gate_enter();
+  void *block, *object = NULL;
+  if (likely(slab_try_allocate(sizeof(struct header) + size, &block))) {
+    object_self.until_poll -= (ptrdiff_t)(sizeof(struct header) + size);
+    object = initialise(block, type);
+    /* Unrolled into a few stores, where memset of a variable size would be a call. */
+#pragma GCC unroll 4
+    for (size_t at = 0; at < SMALL_SIZE; at += GRANULE) {
+      if (at < size) memset((char *)object + at, 0, GRANULE);
+    }
+  }
+  gate_leave();
+  return likely(object) ? object : new_slowly(type, size);
+}
+
+/* The collector reads counts one at a time. A thread that retained a child and then released its
+ * parent could slip between two readings, so a retain does not return until the reading is over. */
+void hk_private_retain_slowly(unsigned old_count) {
+  if (old_count == 0) misuse("hk_retain of an object that was already freed");
+  if (old_count >= HK_PRIVATE_MAX_COUNT) misuse("too many references to one object");
+  gate_enter();
+  gate_leave();
+}
+
+/* Inside the gate. */
+static ALWAYS_INLINE void free_block(struct header *header) {
+  gate_tally(&gate_self.freed);
+  slab_free(header);
+}
+
+void object_dispose(struct header *header) {
+  if (header->type->dispose) header->type->dispose(object_of(header));
+  gate_enter();
+  free_block(header);
+  gate_leave();
+}
+
+static void release_reference(void *reference, void *context) {
+  (void)context;
+  hk_release(reference);
+}
+
+/* Inside the gate, which it leaves. Children that die here only join the stack of the dying. */
+static ALWAYS_INLINE void dismantle_and_leave(struct header *header) {
+  const hk_type *type = header->type;
+  if (type->visit) type->visit(object_of(header), release_reference, NULL);
+  if (unlikely(type->dispose)) {
+    header->colour = UNTRACED;
+    gate_leave();
+    object_dispose(header);
+  } else {
+    free_block(header);
+    gate_leave();
+  }
+}
+
+void object_drain(void) {
+  if (object_self.draining || gate_self.depth) return;
+  object_self.draining = true;
+  for (struct header *header; (header = object_self.dying);) {
+    gate_enter();
+    object_self.dying = header->next_dying;
+    header->weak = NULL;
+    if (!header->needs_destroy) {
+      if (unlikely(object_self.collecting)) object_self.freed_bytes += slab_usable_size(header);
+      dismantle_and_leave(header);
+      continue;
+    }
+    /* The destructor borrows a reference of ours. If that is still the only one afterwards, the
+     * object comes round again; if not, it has been resurrected. */
+    header->needs_destroy = false;
+    __atomic_store_n(&header->count, 1, __ATOMIC_RELAXED);
+    gate_leave();
+    header->type->destroy(object_of(header));
+    hk_release(object_of(header));
+  }
+  object_self.draining = false;
+}
+
+void hk_private_release_last(void *object, unsigned old_count) {
+  if (unlikely(old_count == 0)) misuse("hk_release of an object that was already freed");
+  struct header *header = header_of(object);
+  bool outermost = !gate_self.depth && !object_self.draining;
+  gate_enter();
+  if (unlikely(header->weak)) weak_clear(header);
+  if (outermost && !header->needs_destroy) {
+    dismantle_and_leave(header);
+  } else {
+    header->next_dying = object_self.dying;
+    object_self.dying = header;
+    gate_leave();
+  }
+  if (outermost && object_self.dying) object_drain();
+}
+
+size_t hk_count(const void *object) {
+  return __atomic_load_n(&header_of(object)->count, __ATOMIC_RELAXED);
+}
+
+const hk_type *hk_type_of(const void *object) {
+  const hk_type *type = header_of(object)->type;
+  return type == &plain_bytes ? NULL : type;
+}
