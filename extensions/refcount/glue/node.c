@@ -1,0 +1,219 @@
+/* The C object behind heapkit.Object: a list of references, some bytes, and two Python objects.
+ * Only these functions change one, so holding the interpreter lock is enough for reading it. */
+#include <stdalign.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "extensions/refcount/glue/glue.h"
+
+enum { INLINE_REFERENCES = 2 };
+
+struct node {
+  size_t count, capacity; /* the capacity is 0 while the references are inline */
+  union {
+    void *inline_references[INLINE_REFERENCES];
+    void **references;
+  };
+  struct attachments attached;
+  size_t size;
+  alignas(16) unsigned char bytes[];
+};
+
+static size_t attachment_count;
+
+static void **references_of(struct node *node) {
+  return node->capacity ? node->references : node->inline_references;
+}
+
+/* Stores `value`, which it borrows, and hands over what the slot owned. None is kept as NULL. */
+static PyObject *swap_attachment(PyObject **slot, PyObject *value) {
+  hk_py_reclaim(); /* the old value may be on loan */
+  PyObject *old = *slot;
+  *slot = value == Py_None ? NULL : Py_NewRef(value);
+  attachment_count += (*slot != NULL) - (old != NULL);
+  return old;
+}
+
+static void run_on_free(struct node *node) {
+  PyObject *callback = swap_attachment(&node->attached.on_free, Py_None);
+  if (!callback) return;
+  PyObject *result = PyObject_CallNoArgs(callback);
+  if (!result) PyErr_WriteUnraisable(callback);
+  Py_DecRef(result);
+  Py_DecRef(callback);
+}
+
+static void drop_payload(struct node *node) {
+  Py_DecRef(swap_attachment(&node->attached.payload, Py_None));
+}
+
+/* The last release may come from a thread that Python has never seen, or after Python has ended. */
+static void with_interpreter(void (*action)(struct node *), struct node *node) {
+  if (!Py_IsInitialized()) return;
+  int state = PyGILState_Ensure();
+  PyObject *type, *value, *traceback;
+  PyErr_Fetch(&type, &value, &traceback);
+  action(node);
+  PyErr_Restore(type, value, traceback);
+  PyGILState_Release(state);
+}
+
+static void visit_node(void *object, hk_visitor *visitor, void *context) {
+  struct node *node = object;
+  for (size_t i = 0; i < node->count; i++) visitor(references_of(node)[i], context);
+}
+
+static void destroy_node(void *node) {
+  with_interpreter(run_on_free, node);
+}
+
+static void dispose_node(void *object) {
+  struct node *node = object;
+  if (node->capacity) free(node->references);
+  if (node->attached.payload) with_interpreter(drop_payload, node);
+}
+
+/* Cycles without destructors are freed faster, so only a node with a callback has one. */
+static const hk_type plain_node = {"heapkit.Object", visit_node, NULL, dispose_node};
+static const hk_type watched_node = {"heapkit.Object", visit_node, destroy_node, dispose_node};
+
+PyObject *hk_py_node_types(void) {
+  return Py_BuildValue("(nn)", &plain_node, &watched_node);
+}
+
+struct attachments *node_attachments(void *object) {
+  const hk_type *type = hk_type_of(object);
+  return type == &plain_node || type == &watched_node ? &((struct node *)object)->attached : NULL;
+}
+
+static struct node *node_of(PyObject *ref) {
+  void *object = ref_object(ref);
+  if (!object || node_attachments(object)) return object;
+  PyErr_Format(PyExc_TypeError, "the C object is not a heapkit.Object");
+  return NULL;
+}
+
+PyObject *hk_py_new(void) {
+  return hk_py_new_with(0, Py_None, Py_None);
+}
+
+PyObject *hk_py_new_with(size_t size, PyObject *payload, PyObject *on_free) {
+  const hk_type *type = on_free == Py_None ? &plain_node : &watched_node;
+  struct node *node = size <= PTRDIFF_MAX ? hk_new(type, sizeof *node + size) : NULL;
+  if (!node) return PyErr_NoMemory();
+  node->size = size;
+  PyObject *ref = hk_py_adopt(node);
+  if (!ref) return NULL;
+  swap_attachment(&node->attached.payload, payload);
+  swap_attachment(&node->attached.on_free, on_free);
+  return ref;
+}
+
+static bool make_room(struct node *node) {
+  if (node->count < (node->capacity ? node->capacity : INLINE_REFERENCES)) return true;
+  void **grown =
+      realloc(node->capacity ? node->references : NULL, 2 * node->count * sizeof(void *));
+  if (!grown) return false;
+  if (!node->capacity) memcpy(grown, node->inline_references, sizeof node->inline_references);
+  node->references = grown;
+  node->capacity = 2 * node->count;
+  return true;
+}
+
+void hk_py_add_reference(PyObject *ref, PyObject *target) {
+  struct node *node = node_of(ref);
+  void *object = node ? ref_object(target) : NULL;
+  if (!object) return;
+  hk_lock(node);
+  bool fits = make_room(node);
+  if (fits) references_of(node)[node->count++] = hk_retain(object);
+  hk_unlock(node);
+  if (!fits) PyErr_NoMemory();
+}
+
+/* From both ends at once, so that emptying a list in either order takes a step for each item. */
+static size_t find_reference(struct node *node, void *object) {
+  void **references = references_of(node);
+  for (size_t low = 0, high = node->count; low < high--; low++) {
+    if (references[low] == object) return low;
+    if (references[high] == object) return high;
+  }
+  return SIZE_MAX;
+}
+
+void hk_py_remove_reference(PyObject *ref, PyObject *target) {
+  struct node *node = node_of(ref);
+  void *object = node ? ref_object(target) : NULL;
+  if (!object) return;
+  size_t at = find_reference(node, object);
+  if (at == SIZE_MAX) {
+    PyErr_Format(PyExc_ValueError, "there is no such reference to remove");
+    return;
+  }
+  hk_lock(node);
+  void **references = references_of(node);
+  memmove(references + at, references + at + 1, (--node->count - at) * sizeof(void *));
+  hk_unlock(node);
+  hk_release(object);
+}
+
+PyObject *hk_py_references(PyObject *ref) {
+  struct node *node = node_of(ref);
+  PyObject *list = node ? PyList_New(0) : NULL;
+  /* A finalizer may change the node at any step, so nothing about it is kept across steps. */
+  for (size_t i = 0; list && i < node->count; i++) {
+    if (!append_new(list, hk_py_borrow(references_of(node)[i]))) break;
+  }
+  return unless_failed(list);
+}
+
+PyObject *hk_py_payload(PyObject *ref) {
+  struct node *node = node_of(ref);
+  if (!node) return NULL;
+  return Py_NewRef(node->attached.payload ? node->attached.payload : Py_None);
+}
+
+void hk_py_set_payload(PyObject *ref, PyObject *payload) {
+  struct node *node = node_of(ref);
+  if (node) Py_DecRef(swap_attachment(&node->attached.payload, payload));
+}
+
+size_t hk_py_size(PyObject *ref) {
+  struct node *node = node_of(ref);
+  return node ? node->size : 0;
+}
+
+PyObject *hk_py_bytes(PyObject *ref) {
+  struct node *node = node_of(ref);
+  return node ? Py_BuildValue("(Nnn)", hk_py_borrow(node), node->bytes, node->size) : NULL;
+}
+
+void hk_py_run_on_free(PyObject *ref) {
+  struct node *node = node_of(ref);
+  if (node) run_on_free(node);
+}
+
+size_t hk_py_attachments(void) {
+  return attachment_count;
+}
+
+static void gather_if_attached(void *object, void *end) {
+  struct attachments *attached = node_attachments(object);
+  if (attached->payload || attached->on_free) *(*(void ***)end)++ = hk_retain(object);
+}
+
+PyObject *hk_py_attached_refs(void) {
+  /* Making refs can run Python code, which must not happen while the heap is being walked. */
+  void **nodes = calloc(attachment_count + 1, sizeof *nodes), **end = nodes;
+  if (!nodes) return PyErr_NoMemory();
+  hk_each_object(&plain_node, gather_if_attached, &end);
+  hk_each_object(&watched_node, gather_if_attached, &end);
+  PyObject *list = PyList_New(0);
+  for (void **node = nodes; node != end; node++) {
+    if (!PyErr_Occurred()) append_new(list, hk_py_borrow(*node));
+    hk_release(*node);
+  }
+  free(nodes);
+  return unless_failed(list);
+}

@@ -1,0 +1,94 @@
+"""Collects cycles, even those that pass through both C and Python. glue/border.c explains how."""
+
+import functools
+import gc
+import os
+import threading
+from typing import Any
+
+from heapkit._handle import Holder, Ref
+from heapkit._native import glue, locked
+
+_one_at_a_time = threading.Lock()
+
+
+class _Mirror(list[object]):
+    __slots__ = ("__weakref__",)
+
+
+class _Loan(list[Any]):
+    # A C function, so that no KeyboardInterrupt can keep it from running.
+    __del__ = glue.hk_py_reclaim
+
+
+def collect() -> int:
+    """Frees every C object that only cycles keep alive, and returns how many it freed."""
+    before: int = locked.hk_freed_by_thread()
+    gc.collect()
+    locked.hk_collect()
+    # Like gc.collect, it does not wait for a collection in progress: that may be our own caller.
+    if glue.hk_py_attachments() and not _one_at_a_time.locked():
+        with _one_at_a_time:
+            _break_border_cycles()
+    after: int = locked.hk_freed_by_thread()
+    return after - before
+
+
+def _break_border_cycles() -> None:
+    # Finding them runs their payloads' finalizers, which may resurrect some: hence a second look.
+    suspects = {ref[1] for ref in _find_unreachable()}
+    if not suspects:
+        return
+    _detach([ref for ref in _find_unreachable() if ref[1] in suspects])
+    gc.collect()
+    locked.hk_collect()
+
+
+def _detach(refs: list[Ref]) -> None:
+    """Cuts the links from C to Python, which leaves cycles that one side alone can see."""
+    for ref in refs:
+        glue.hk_py_run_on_free(ref)
+    for ref in refs:
+        glue.hk_py_set_payload(ref, None)
+
+
+def _give_mirrors(loan: _Loan) -> list[Ref]:
+    """Puts a mirror of each holder in `loan`. One that is made later counts as reachable."""
+    refs = []
+    # Not isinstance, which would run the code of any proxy that it met.
+    for holder in [each for each in gc.get_objects() if issubclass(type(each), Holder)]:
+        if ref := getattr(holder, "_ref", None):
+            holder._mirror = mirror = []
+            loan.append(mirror)
+            refs.append(ref)
+    return refs
+
+
+def _find_unreachable() -> list[Ref]:
+    """The objects with a payload or a callback that nothing can reach, from C or from Python."""
+    watched: list[Any] = []
+    request: list[Any] = [_Loan(), None, None, _Mirror, watched]
+    request[2] = _give_mirrors(request[0])
+    lend = functools.partial(glue.hk_py_lend, request)
+    try:
+        gc.callbacks.append(lend)
+        gc.collect()
+        return [ref for mirror, ref in watched if mirror() is None]
+    finally:
+        request[0] = None
+        glue.hk_py_reclaim()
+        if lend in gc.callbacks:
+            gc.callbacks.remove(lend)
+        for mirror in request[1] or ():
+            if mirror is not request[1]:
+                mirror.clear()
+        if request[1]:
+            request[1].clear()
+
+
+def _unlock_in_child() -> None:
+    global _one_at_a_time
+    _one_at_a_time = threading.Lock()
+
+
+os.register_at_fork(after_in_child=_unlock_in_child)

@@ -1,0 +1,137 @@
+"""Cycles that pass through both C and Python."""
+
+import gc
+import random
+import sys
+import unittest
+import weakref
+
+import heapkit
+from extensions.refcount.example import tree
+from extensions.refcount.tests.support import LeakCheckedTest, Thing
+from heapkit import Object, raw
+
+
+def border_cycle(cls=Thing, **arguments):
+    handle = Object(payload=cls(), **arguments)
+    handle.payload.handle = handle
+    return handle
+
+
+class BorderTest(LeakCheckedTest):
+    def test_through_a_payload(self):
+        calls = []
+        watch = weakref.ref(border_cycle(on_free=lambda: calls.append(1)).payload)
+        self.assertEqual((heapkit.collect(), watch(), calls), (1, None, [1]))
+
+    def test_through_the_handle_alone(self):
+        handle = Object()
+        handle.payload = handle
+        del handle
+        self.assertEqual(heapkit.collect(), 1)
+
+    def test_through_a_callback_which_can_still_use_its_object(self):
+        seen = []
+
+        class Owner(Object):
+            def __init__(self):
+                super().__init__(payload="whole", on_free=self.finish)
+
+            def finish(self):
+                seen.append(self.payload)
+
+        Owner()
+        self.assertEqual((heapkit.collect(), seen), (1, ["whole"]))
+
+    def test_through_a_view(self):
+        handle = Object(size=4)
+        handle.payload = view = handle.data
+        del handle
+        self.assertEqual((heapkit.collect(), view[3]), (0, 0))
+        del view
+        self.assertEqual(heapkit.collect(), 1)
+
+    def test_through_a_users_own_type(self):
+        root, leaf = tree.new(1), tree.new(2)
+        tree.attach(root, tree.LEFT, leaf)
+        tree.set_note(leaf, Object(payload=root))
+        del root, leaf
+        self.assertEqual(heapkit.collect(), 4)
+
+    def test_what_c_holds_is_untouched(self):
+        for hold, get in [(raw.hk_retain, raw.hk_retain), (raw.hk_weak_new, raw.hk_weak_get)]:
+            handle = border_cycle(on_free=list)
+            held, watch = hold(handle.address), weakref.ref(handle.payload)
+            del handle
+            self.assertEqual(heapkit.collect(), 0)
+            self.assertIs(heapkit.adopt(get(held), Object).payload, watch())
+            raw.hk_release(held)
+            heapkit.collect()
+            self.assertIsNone(watch())
+
+    def test_counts_of_survivors_are_unchanged(self):
+        handle = border_cycle()
+        payload = handle.payload
+        before = sys.getrefcount(payload)
+        border_cycle()
+        self.assertEqual(heapkit.collect(), 1)
+        self.assertEqual((sys.getrefcount(payload), handle.refcount), (before, 1))
+
+    def test_a_finalizer_may_resurrect(self):
+        saved, calls = [], []
+
+        class Phoenix:
+            def __del__(self):
+                saved.append(self.handle)
+
+        border_cycle(Phoenix, on_free=lambda: calls.append(1))
+        self.assertEqual((heapkit.collect(), calls), (0, []))
+        self.assertIs(saved[0].payload.handle, saved[0])
+        saved.clear()
+        self.assertEqual((heapkit.collect(), calls), (1, [1]))
+
+    def test_finalizers_may_close_replace_and_collect(self):
+        class Meddler:
+            def __del__(self):
+                self.handle.payload = Thing()
+                self.handle.close()
+                heapkit.collect()
+
+        for _ in range(10):
+            border_cycle(Meddler, on_free=heapkit.collect)
+        self.assertEqual(heapkit.collect(), 10)
+
+    def test_works_with_pythons_collector_off(self):
+        gc.disable()
+        self.addCleanup(gc.enable)
+        border_cycle()
+        self.assertEqual((heapkit.collect(), gc.isenabled(), gc.callbacks), (1, False, []))
+
+    def test_agrees_with_a_naive_model(self):
+        for seed in range(40):
+            self.check_random_graph(random.Random(seed))
+
+    def check_random_graph(self, rng):
+        freed, count = [], 30
+        nodes = [Object(Thing(held=[]), on_free=lambda i=i: freed.append(i)) for i in range(count)]
+        watches = [weakref.ref(node.payload) for node in nodes]
+        edges = [(rng.randrange(count), rng.randrange(count)) for _ in range(40)]
+        for source, target in edges:
+            if rng.random() < 0.5:
+                nodes[source].add_reference(nodes[target])
+            else:
+                nodes[source].payload.held.append(nodes[target])
+        reached = set(rng.sample(range(count), 2))
+        nodes = [nodes[i] for i in reached]
+        for _ in range(count):
+            reached |= {target for source, target in edges if source in reached}
+        heapkit.collect()
+        self.assertEqual(sorted(freed), sorted(set(range(count)) - reached))
+        self.assertEqual({i for i in range(count) if watches[i]()}, reached)
+        nodes.clear()
+        heapkit.collect()
+        self.assertEqual(heapkit.live_objects(), 0)
+
+
+if __name__ == "__main__":
+    unittest.main()
