@@ -41,3 +41,8 @@ cc_library(
     hdrs = ["testing.h"],
     deps = ["@googletest//:gtest_main"],
 )
+
+config_setting(
+    name = "x86_64",
+    constraint_values = ["@platforms//cpu:x86_64"],
+)

@@ -58,17 +58,6 @@ bool os_each_mapping(void (*visit)(void *context, const struct os_mapping *), vo
   return each_line("/proc/thread-self/maps", parse_mapping, &to);
 }
 
-bool os_is_mapped(uintptr_t start, uintptr_t end) {
-  start = align_down(start, os_page_size());
-  return syscall(SYS_msync, start, end - start, MS_ASYNC) == 0;
-}
-
-bool os_is_readable(uintptr_t address) {
-  /* The kernel reads the mask before it rejects the command, so the error tells. */
-  address = align_down(address, 8);
-  return address && syscall(SYS_rt_sigprocmask, -1, address, NULL, 8) < 0 && errno != EFAULT;
-}
-
 NO_SANITIZE bool os_read_safely(void *to, uintptr_t from, size_t size) {
   struct iovec local = {to, size}, remote = {(void *)from, size};
   long copied = syscall(SYS_process_vm_readv, gettid(), &local, 1, &remote, 1, 0);

@@ -3,7 +3,7 @@
 #ifndef HEAPKIT_CORE_OS_PROCESS_H
 #define HEAPKIT_CORE_OS_PROCESS_H
 
-#include "os.h"
+#include "os_readable.h"
 
 struct os_mapping {
   uintptr_t start, end;
@@ -13,11 +13,6 @@ struct os_mapping {
 
 /* Returns false if /proc/self/maps cannot be read. */
 bool os_each_mapping(void (*visit)(void *context, const struct os_mapping *), void *context);
-
-/* Whether every page of a range is mapped, with any protection. Never grows the stack. */
-bool os_is_mapped(uintptr_t start, uintptr_t end);
-
-bool os_is_readable(uintptr_t address);
 
 /* Copies memory that may not be there. */
 bool os_read_safely(void *to, uintptr_t from, size_t size);

@@ -106,19 +106,19 @@ struct kernel_action {
 };
 
 static struct kernel_action previous_action;
-static void (*interrupt_handler)(void);
+static void (*interrupt_handler)(ucontext_t *interrupted);
 
 static void dispatch(int signal, siginfo_t *info, void *context) {
   if (info->si_code == SI_QUEUE && info->si_value.sival_ptr == &previous_action) {
     int saved_errno = errno;
-    interrupt_handler();
+    interrupt_handler(context);
     errno = saved_errno;
   } else if (previous_action.flags & SA_SIGINFO) {
     previous_action.handler(signal, info, context);
   }
 }
 
-void os_thread_interrupt(pid_t id, void (*handler)(void)) {
+void os_thread_interrupt(pid_t id, void (*handler)(ucontext_t *interrupted)) {
   /* glibc installs its handler once, as it makes the first thread; so by now it has. */
   if (!interrupt_handler) {
     interrupt_handler = handler;

@@ -5,6 +5,7 @@
 #define HEAPKIT_CORE_OS_THREADS_H
 
 #include <signal.h>
+#include <ucontext.h>
 
 #include "os.h"
 
@@ -39,6 +40,6 @@ bool os_thread_is_initial(uintptr_t thread);
 enum { OS_INTERRUPT_SIGNAL = 33 };
 
 /* Makes thread `id` call `handler`, with all signals blocked. Always pass the same handler. */
-void os_thread_interrupt(pid_t id, void (*handler)(void));
+void os_thread_interrupt(pid_t id, void (*handler)(ucontext_t *interrupted));
 
 #endif

@@ -14,8 +14,10 @@ bool pages_init(struct pages *pages, unsigned shift, const size_t *entry_sizes,
                 size_t table_count) {
   char *slot = os_claim_slot(TABLE_STEP);
   if (!slot) return false;
-  *pages = (struct pages){
-      .base = slot + TABLES_ROOM, .shift = shift, .table_count = table_count, .huge_from = SIZE_MAX};
+  *pages = (struct pages){.base = slot + TABLES_ROOM,
+                          .shift = shift,
+                          .table_count = table_count,
+                          .huge_from = SIZE_MAX};
   /* The table after the front end's is `touched`. */
   for (size_t i = 0; i <= table_count; i++) {
     pages->tables[i].entries = slot + i * TABLE_ROOM;

@@ -31,7 +31,6 @@ static struct {
 
 void world_init(void) {
   if (!os_threads_init()) os_die("heapkit", "this needs glibc 2.34 or later, linked dynamically");
-  world_roots_init();
   os_grow_array(&census.members, &census.capacity, 1, sizeof *census.members);
 }
 
@@ -43,21 +42,21 @@ static void wait_for_end_of(uint32_t stop) {
   while (__atomic_load_n(&epoch, __ATOMIC_ACQUIRE) == stop) os_wait(&epoch, stop, OS_FOREVER);
 }
 
-static void stand_still(void *unused, const void *stack_pointer) {
-  (void)unused;
+static void stand_still(void *interrupted, const void *stack_pointer) {
   uint32_t stop = __atomic_load_n(&epoch, __ATOMIC_ACQUIRE);
   if (stop % 2 == 0 || world_self.stopped_in == stop) return;
   world_roots_locate(&world_self.stopped_at, stack_pointer);
+  world_self.interrupted = interrupted;
   __atomic_store_n(&world_self.stopped_in, stop, __ATOMIC_SEQ_CST);
   if (__atomic_sub_fetch(&awaited, 1, __ATOMIC_SEQ_CST) == 0) os_wake_all(&awaited);
   wait_for_end_of(stop);
 }
 
-static void on_interrupt(void) {
+static void on_interrupt(ucontext_t *interrupted) {
   if (world_self.busy) {
     world_self.stop_is_due = true;
   } else if (world_self.activity != WORLD_EXEMPT) {
-    roots_with_registers_saved(stand_still, NULL);
+    roots_with_registers_saved(stand_still, interrupted);
   }
 }
 
@@ -166,6 +165,17 @@ void world_each_root(roots_visitor *visit, void *context) {
     bool stopped = __atomic_load_n(&record->stopped_in, __ATOMIC_ACQUIRE) == epoch;
     struct world_position position = stopped ? record->stopped_at : record->blocked_at;
     world_roots_of_thread(census.members[i].thread, &position, to);
+  }
+}
+
+void world_each_thread(void (*visit)(void *context, const ucontext_t *interrupted,
+                                     pthread_t thread),
+                       void *context) {
+  for (size_t i = 0; i < census.count; i++) {
+    uintptr_t thread = census.members[i].thread;
+    if (census.members[i].idle || thread == (uintptr_t)pthread_self()) continue;
+    const struct world_thread *record = record_of(thread);
+    if (record->stopped_in == epoch) visit(context, record->interrupted, (pthread_t)thread);
   }
 }
 

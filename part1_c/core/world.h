@@ -3,6 +3,9 @@
 #ifndef HEAPKIT_CORE_WORLD_H
 #define HEAPKIT_CORE_WORLD_H
 
+#include <pthread.h>
+#include <ucontext.h>
+
 #include "roots.h"
 
 /* Call once, before the rest. It may call malloc. */
@@ -21,8 +24,13 @@ bool world_run_stopped_from(const void *stack_pointer, void (*body)(void *contex
  * be a passing copy, so `visit` must read it before it returns. */
 void world_each_root(roots_visitor *visit, void *context);
 
-/* A thread may run on a stack that the program made. Such a stack is taken to reach as far as
- * memory can be read, unless `end_of` knows better and returns something other than NULL. */
+/* Within `body`: the other threads, with the registers that the signal saved. */
+void world_each_thread(void (*visit)(void *context, const ucontext_t *interrupted,
+                                     pthread_t thread),
+                       void *context);
+
+/* A thread may run on a stack that the program made. `end_of` returns where such a stack ends, or
+ * NULL to leave that to roots_visit_unknown_stack. */
 void world_set_stack_finder(const void *(*end_of)(const void *stack_pointer));
 
 /* Runs `body`, which touches no collected memory, without being interrupted by a stop. Only the
@@ -50,6 +58,7 @@ struct world_thread {
   uint32_t stopped_in; /* the last epoch in which it stopped */
   volatile bool busy, stop_is_due;
   struct world_position stopped_at, blocked_at;
+  const ucontext_t *interrupted;
 };
 
 extern FAST_THREAD_LOCAL struct world_thread world_self __attribute__((visibility("hidden")));

@@ -1,47 +1,24 @@
 #define _GNU_SOURCE 1
 #include "world_roots.h"
 
-#include <sys/auxv.h>
-#include <ucontext.h>
-
 #include "os_process.h"
 #include "os_threads.h"
-
-/* Present if the program was built with AddressSanitizer. */
-__attribute__((weak, visibility("default"))) void *__asan_get_current_fake_stack(void);
-__attribute__((weak, visibility("default"))) void *__asan_addr_is_in_fake_stack(void *fake_stack,
-                                                                                void *address,
-                                                                                void **start,
-                                                                                void **end);
+#include "roots_stack.h"
 
 enum { PROBE_STEP = 4096, COPY_WORDS = 128 };
 
 static const void *(*stack_finder)(const void *stack_pointer);
-/* makecontext leaves this return address at the top of each stack that it prepares. Kept inverted,
- * so that our own copies of it do not pass for such a stack. */
-static uintptr_t inverted_context_mark;
-static uintptr_t initial_stack_top;
 
 void world_set_stack_finder(const void *(*end_of)(const void *stack_pointer)) {
   stack_finder = end_of;
-}
-
-void world_roots_init(void) {
-  /* The kernel puts these bytes above the argument and environment vectors. */
-  initial_stack_top = align_down(getauxval(AT_RANDOM), sizeof(void *));
-  static uintptr_t stack[32];
-  static ucontext_t context = {.uc_stack = {.ss_sp = stack, .ss_size = sizeof stack}};
-  makecontext(&context, abort, 0);
-  for (size_t i = 0; i < 32 && !inverted_context_mark; i++) {
-    if (stack[i]) inverted_context_mark = ~stack[i];
-  }
 }
 
 void world_roots_locate(struct world_position *position, const void *stack_pointer) {
   stack_t signal_stack;
   position->stack_pointer = stack_pointer;
   position->fake_stack = __asan_get_current_fake_stack ? __asan_get_current_fake_stack() : NULL;
-  position->on_signal_stack = !sigaltstack(NULL, &signal_stack) && signal_stack.ss_flags & SS_ONSTACK;
+  position->on_signal_stack =
+      !sigaltstack(NULL, &signal_stack) && signal_stack.ss_flags & SS_ONSTACK;
 }
 
 /* For memory whose bounds are a guess, or that may go away: it ends where reading fails. */
@@ -67,43 +44,18 @@ static bool stack_reaches(bool initial, uintptr_t address, uintptr_t top) {
   return address < top && (initial ? os_is_mapped(address, top) : is_readable(address, top));
 }
 
-static uintptr_t stack_bottom(bool initial, uintptr_t top) {
+static uintptr_t guarded_bottom(uintptr_t top) {
   uintptr_t bottom = align_down(top, PROBE_STEP);
-  while (stack_reaches(initial, bottom - PROBE_STEP, bottom)) bottom -= PROBE_STEP;
+  while (os_is_readable(bottom - PROBE_STEP)) bottom -= PROBE_STEP;
   return bottom;
-}
-
-static bool holds_context_mark(uintptr_t start, uintptr_t end) {
-  for (; start < end; start += sizeof(void *)) {
-    if (~load_word((void *)start) == inverted_context_mark) return true;
-  }
-  return false;
-}
-
-struct stack_visit {
-  struct roots_visit to;
-  void *fake_stack;
-};
-
-/* AddressSanitizer moves locals to frames elsewhere, and the real frame points there. */
-static void visit_frames(void *context, const void *start, const void *end) {
-  struct stack_visit *stack = context;
-  stack->to.visit(stack->to.context, start, end);
-  if (!stack->fake_stack) return;
-  for (const uintptr_t *at = start; at + 1 <= (const uintptr_t *)end; at++) {
-    void *first, *last;
-    if (__asan_addr_is_in_fake_stack(stack->fake_stack, (void *)load_word(at), &first, &last)) {
-      roots_visit_range(stack->to, (uintptr_t)first, (uintptr_t)last);
-    }
-  }
 }
 
 static void visit_stacks(uintptr_t thread, const struct world_position *position,
                          struct roots_visit to) {
-  struct stack_visit stack = {to, position->fake_stack};
-  struct roots_visit frames = {visit_frames, &stack};
+  struct roots_frames stack = {to, position->fake_stack};
+  struct roots_visit frames = {roots_visit_frames, &stack};
   bool initial = os_thread_is_initial(thread);
-  uintptr_t top = initial ? initial_stack_top : os_thread_static_storage(thread).start;
+  uintptr_t top = initial ? roots_initial_stack_top() : os_thread_static_storage(thread).start;
   uintptr_t pointer = align_up((uintptr_t)position->stack_pointer, sizeof(void *));
   const void *known_end = stack_finder ? stack_finder(position->stack_pointer) : NULL;
 
@@ -111,18 +63,17 @@ static void visit_stacks(uintptr_t thread, const struct world_position *position
     roots_visit_range(frames, pointer, (uintptr_t)known_end);
     if (pointer < top && top <= (uintptr_t)known_end) return;
   } else if (!stack_reaches(initial, pointer, top)) {
-    visit_copy(frames, pointer, UINTPTR_MAX);
-  } else if (!position->on_signal_stack && !holds_context_mark(pointer, top)) {
+    roots_visit_unknown_stack(frames, pointer);
+  } else if (!position->on_signal_stack && !roots_hold_context_mark(pointer, top)) {
     roots_visit_range(frames, pointer, top);
     return;
   }
   /* The thread has left its own frames for another stack, which may even be an array in one of
    * them. Nothing says how deep they go, so all of its own stack counts. */
-  uintptr_t bottom = stack_bottom(initial, top);
   if (initial) {
-    roots_visit_range(frames, bottom, top);
+    roots_visit_range(frames, roots_initial_stack_bottom(), top);
   } else {
-    visit_copy(frames, bottom, top);
+    visit_copy(frames, guarded_bottom(top), top);
   }
 }
 

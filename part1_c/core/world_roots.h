@@ -4,8 +4,6 @@
 
 #include "world.h"
 
-void world_roots_init(void);
-
 /* Fills in the calling thread's position. */
 void world_roots_locate(struct world_position *position, const void *stack_pointer);
 

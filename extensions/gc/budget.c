@@ -1,0 +1,122 @@
+#include "extensions/gc/budget.h"
+
+#include "extensions/gc/collect.h"
+#include "extensions/gc/heap.h"
+#include "extensions/gc/settings.h"
+#include "part1_c/core/os_process.h"
+#include "part1_c/core/os_slot.h"
+
+struct budget budget;
+
+/* Reading the cgroup's files would double the start-up time of a small program. */
+#define CGROUP_MATTERS_FROM ((size_t)4 << 20)
+
+static size_t cgroup_limit; /* 0 until read */
+static size_t cgroup_room;
+
+static size_t resident_heap(void) {
+  return (heap.pages.taken + heap.pages.idle) << PAGE_SHIFT;
+}
+
+/* The kernel kills a process at its cgroup's limit, so we must refuse before that. The margin is
+ * for page tables, our own tables and the program's growth elsewhere. */
+static void measure_cgroup_room(void) {
+  if (!cgroup_limit) cgroup_limit = os_memory_limit();
+  cgroup_room = SIZE_MAX;
+  if (cgroup_limit > SIZE_MAX / 4) return;
+  size_t resident = os_resident_bytes(), others = resident - min_size(resident, resident_heap());
+  size_t reserved = others + cgroup_limit / 16 + 2 * OS_HUGE_PAGE_SIZE;
+  cgroup_room = cgroup_limit - min_size(reserved, cgroup_limit);
+}
+
+static size_t ceiling(void) {
+  return min_size(budget.most_heap ? budget.most_heap : SIZE_MAX,
+                  cgroup_limit ? cgroup_room : SIZE_MAX);
+}
+
+static size_t heap_limit(void) {
+  return min_size(max_size(budget.policy.heap_limit, budget.least_heap), ceiling());
+}
+
+static bool collection_is_due(size_t pages) {
+  if (budget.interval && budget.spent >= budget.interval) return true;
+  if (budget.spent >= budget.policy.most_allocation) return true;
+  return pages && (heap.pages.taken + pages) << PAGE_SHIFT > heap_limit() &&
+         budget.spent >
+             (GC_dont_expand ? budget.policy.least_allocation / 2 : budget.policy.least_allocation);
+}
+
+enum budget_answer budget_ask(struct budget_request *request) {
+  size_t size = (heap.pages.taken + request->pages) << PAGE_SHIFT;
+  if (!cgroup_limit && size > CGROUP_MATTERS_FROM) measure_cgroup_room();
+  bool exhausted = request->failed || (request->pages && size > ceiling());
+  request->failed = false;
+  if (exhausted) {
+    if (GC_dont_gc || request->full_collections > GC_max_retries) return BUDGET_REFUSED;
+  } else if (request->collections || GC_dont_gc || settings.manual_collection ||
+             !collection_is_due(request->pages)) {
+    return BUDGET_GRANTED;
+  }
+  bool full = exhausted || !budget.policy.minor;
+  request->collections++;
+  request->full_collections += full;
+  collect(full);
+  return BUDGET_COLLECTED;
+}
+
+void budget_trim(void) {
+  size_t limit = heap_limit() >> PAGE_SHIFT, tolerance = limit / 16 + 128;
+  size_t spare = limit - min_size(limit, heap.pages.taken);
+  if (heap.pages.idle > spare + tolerance) pages_trim(&heap.pages, spare);
+}
+
+void budget_spend(size_t bytes) {
+  budget.spent += bytes;
+  budget_trim(); /* free pages that no request fits must not add to the footprint */
+  static size_t announced;
+  if (GC_on_heap_resize && budget_heap_size() >= announced + announced / 8) {
+    announced = budget_heap_size();
+    GC_on_heap_resize(announced);
+  }
+}
+
+void budget_postpone(void) {
+  budget.policy.least_allocation = budget.policy.most_allocation = 2 * budget.spent;
+  budget.spent = 0;
+}
+
+void budget_refund(size_t bytes) {
+  budget.spent -= min_size(bytes, budget.spent);
+}
+
+bool budget_nearly_spent(void) {
+  return collection_is_due(1);
+}
+
+void budget_renew(struct cycle *cycle) {
+  cycle->allocated = budget.spent;
+  cycle->divisor = max_size(GC_free_space_divisor, 1);
+  cycle->least_heap = budget.least_heap;
+  struct policy *policy = &budget.policy;
+  policy_update(policy, cycle);
+  if (budget.minor_rule == MINOR_NEVER) {
+    policy->minor = false;
+    policy->most_allocation = SIZE_MAX;
+  } else if (budget.minor_rule == MINOR_ALWAYS) {
+    /* Only a full collection can tell whether the heap has to grow. */
+    policy->minor = policy->live + policy->heap_limit / 16 < policy->heap_limit;
+  }
+  if (cycle->full && cgroup_limit) measure_cgroup_room();
+  budget.spent = 0;
+}
+
+size_t budget_heap_size(void) {
+  return max_size(resident_heap(), budget.least_heap);
+}
+
+bool budget_expand(size_t more) {
+  size_t size = budget_heap_size();
+  if (more > OS_SLOT_SIZE / 2 || size + more > ceiling()) return false;
+  budget.least_heap = size + align_up(more, PAGE_BYTES);
+  return true;
+}
