@@ -1,3 +1,4 @@
+#include <filesystem>
 #include <regex>
 #include <set>
 #include <sstream>
@@ -101,6 +102,18 @@ TEST(HardCase, DataLimit) {
   ExpectSilentPass(RunCase("process_limit_is_200_mb", "ulimit -d 204800;"));
 }
 
+// The limit is a mock: files of our own over the cgroup tree, in a private mount namespace.
+TEST(HardCase, CgroupLimit) {
+  if (Shell("unshare -rm true").status != 0) GTEST_SKIP() << "needs user namespaces";
+  std::string tree = ScratchFolder();
+  std::filesystem::create_directory(tree + "/memory");
+  WriteFile(tree + "/memory.max", "209715200\n");
+  WriteFile(tree + "/memory/memory.limit_in_bytes", "209715200\n");
+  std::string mount_and_run = R"(mount --bind "$0" /sys/fs/cgroup && exec "$@")";
+  ExpectSilentPass(RunCase("process_limit_is_200_mb",
+                           "unshare -rm sh -c " + Quote(mount_and_run) + " " + Quote(tree)));
+}
+
 TEST(Api, ExpandedHeapPutsOffCollection) {
   ExpectSilentPass(RunCase("expanded_heap_puts_off_collection"));
 }
@@ -168,7 +181,7 @@ TEST(Environment, LogHasALineForEachCollection) {
 
 TEST(Environment, MinorCollectionsNeedUserfaultfd) {
   EXPECT_EQ(LoggedCollections("minor", kMinor + kNoUserfaultfd), 0);
-  REQUIRE_PACKAGE(RunCase("kernel_tracks_writes").status == 0, "linux-image, 6.7 or later");
+  if (RunCase("kernel_tracks_writes").status != 0) GTEST_SKIP() << "needs Linux 6.7's userfaultfd";
   EXPECT_GT(LoggedCollections("minor", kMinor), 0);
 }
 

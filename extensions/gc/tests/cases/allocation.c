@@ -142,6 +142,21 @@ CASE(free_from_another_thread_harms_no_neighbour) {
   for (int i = 0; i < COUNT; i++) assert(is_filled(kept[i], i % 251, WITNESS_SIZE));
 }
 
+NOINLINE static void leave_dangling_pointers(void **holder, int count) {
+  for (int i = 0; i < count; i++) holder[i] = GC_MALLOC(WITNESS_SIZE);
+  for (int i = 0; i < count; i++) GC_FREE(holder[i]);
+}
+
+/* Each comes to point at some new object, though the old object that holds it is never written. */
+CASE(dangling_pointers_are_harmless) {
+  void **holder = GC_MALLOC(8 * MB);
+  leave_dangling_pointers(holder, 1000);
+  collect();
+  churn(32 * MB);
+  assert(survives(plant(holder + MB / 2)));
+  keep_alive(holder);
+}
+
 CASE(strings_are_copied) {
   assert(strcmp(GC_strdup("heap"), "heap") == 0 && !GC_strdup(NULL));
   assert(strcmp(GC_strndup("heapkit", 4), "heap") == 0);
@@ -157,6 +172,12 @@ CASE(aligned_objects_are_aligned_and_survive) {
     keep_alive(object);
   }
 }
+
+/* Programs built against Boehm's header with GC_DEBUG import these. */
+void *GC_debug_malloc(size_t size, const char *file, int line);
+void *GC_debug_malloc_atomic(size_t size, const char *file, int line);
+void *GC_debug_malloc_uncollectable(size_t size, const char *file, int line);
+void GC_debug_free(void *object);
 
 CASE(debug_entry_points_allocate) {
   GC_INIT();

@@ -34,7 +34,7 @@ struct test_case {
 #define DEFINE_CASE(name, listed)                                                      \
   static void name(void);                                                              \
   static const struct test_case name##_case = {#name, name, listed};                   \
-  __attribute__((used, section("cases"))) static const struct test_case *name##_link = \
+  __attribute__((used, retain, section("cases"))) static const struct test_case *name##_link = \
       &name##_case;                                                                    \
   static void name(void)
 

@@ -71,6 +71,28 @@ CASE(callbacks_report_each_collection) {
   assert(starts > 2);
 }
 
+static size_t figures_read;
+
+static void read_statistics(void) {
+  size_t in_use = GC_get_heap_size() - GC_get_free_bytes();
+  assert(in_use + GC_get_bytes_since_gc() + GC_get_total_bytes() + GC_get_gc_no() > 0);
+  figures_read++;
+}
+
+static void read_statistics_on_event(GC_EventType event) {
+  (void)event;
+  read_statistics();
+}
+
+/* These getters take no lock, so that a callback, which holds it, may use them. */
+CASE(callbacks_may_read_statistics) {
+  churn(MB);
+  GC_set_start_callback(read_statistics);
+  GC_set_on_collection_event(read_statistics_on_event);
+  GC_gcollect();
+  assert(figures_read >= 3);
+}
+
 static long guarded_count;
 
 static void *add_one(void *result) {
@@ -181,6 +203,7 @@ NOINLINE static size_t fill_heap(size_t size) {
   assert(chains);
   size_t count = 0;
   for (void **object; (object = GC_MALLOC(size)); count++) {
+    assert(count * size < 300 * MB); /* above every limit here */
     *object = chains[count % CHAINS];
     chains[count % CHAINS] = object;
     if (count * size < MB) churn(size); /* Garbage must be collected before it gives up. */
@@ -221,10 +244,12 @@ SPECIAL_CASE(process_limit_is_200_mb) {
   GC_INIT();
   void *other = malloc(20 * MB);
   assert(other);
+  keep_alive(memset(other, 1, 20 * MB));
   pthread_t thread;
   assert(GC_pthread_create(&thread, NULL, collect_while_holding, NULL) == 0);
   GC_pthread_join(thread, NULL);
   check_limit(50 * MB, 200 * MB);
+  assert(process_status("VmHWM") * 1024 < 200 * MB);
   free(other);
 }
 

@@ -181,6 +181,42 @@ CASE(allocation_alone_runs_finalizers) {
   assert(counted > COUNT - 100 && counted <= COUNT);
 }
 
+static int depth, deepest;
+
+static void collect_again(void *object, void *unused) {
+  (void)object, (void)unused;
+  if (++depth > deepest) deepest = depth;
+  GC_gcollect();
+  depth--;
+  counted++;
+}
+
+CASE(finalizers_that_collect_do_not_nest_without_end) {
+  GC_INIT();
+  GC_disable();
+  for (int i = 0; i < 1000; i++) GC_REGISTER_FINALIZER(GC_MALLOC(8), collect_again, NULL, NULL, NULL);
+  GC_enable();
+  collect();
+  assert(counted > 900 && deepest < 20);
+}
+
+static void do_nothing(void *object, void *unused) {
+  (void)object, (void)unused;
+}
+
+/* Such garbage is free only after a collection, its finalizers, and another collection. */
+CASE(finalizable_garbage_does_not_exhaust_a_limited_heap) {
+  GC_INIT();
+  GC_set_max_heap_size(16 * MB);
+  void *kept = GC_MALLOC(10 * MB);
+  for (int i = 0; i < 20000; i++) {
+    void *object = GC_MALLOC(4000);
+    assert(object);
+    GC_REGISTER_FINALIZER(object, do_nothing, NULL, NULL, NULL);
+  }
+  keep_alive(kept);
+}
+
 /* Links lie in memory from malloc, where they keep nothing alive. */
 NOINLINE static void **link_to_root(int (*register_link)(void **, const void *)) {
   void **link = malloc(sizeof *link);
