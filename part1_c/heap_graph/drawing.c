@@ -9,6 +9,7 @@
 enum {
   MAX_LINE_CHARACTERS = 120,
   MAX_ARRAY_ARROWS = 12, /* more would hide the references; each slot still names its node */
+  MAX_CURVED_TANGLE = 40,
 };
 
 #define TABLE "<table border=\"0\" cellborder=\"1\" cellspacing=\"0\" cellpadding=\"5\">"
@@ -22,28 +23,33 @@ static const char *const LOOKS[] = {
     [HEAP_HELD] = ", style=\"filled,dotted\", penwidth=2, color=\"#D55E00\", fillcolor=\"#FEF4EB\"",
 };
 
-/* Writes text for an HTML-like label. Graphviz expands \N and its kin even there. */
-static void write_text(FILE *out, const char *text) {
+/* What stands for a character in an HTML-like label, or NULL if it stands for itself. Graphviz
+ * expands \N and its kin even there. */
+static const char *escape(uint32_t code) {
   static const char *const escapes[0x80] = {
-      ['&'] = "&amp;", ['<'] = "&lt;",  ['>'] = "&gt;",  ['"'] = "&quot;",
+      ['&'] = "&amp;", ['<'] = "&lt;",   ['>'] = "&gt;",  ['"'] = "&quot;",
       ['\\'] = "\\\\", ['\n'] = "<br/>", [']'] = "&#93;",
   };
-  /* An empty element is a syntax error. */
-  if (!text || !*text || *text == '\n') fputc(' ', out);
-  for (size_t column = 0; text && *text;) {
+  if (code < 0x80 && escapes[code]) return escapes[code];
+  return utf8_is_printable(code) ? NULL : "\uFFFD";
+}
+
+static void write_text(FILE *out, const char *text) {
+  if (!text) text = "";
+  if (!*text || *text == '\n') fputc(' ', out); /* an empty element is a syntax error */
+  const char *unwritten = text;
+  for (size_t column = 0; *text;) {
     const char *start = text;
     uint32_t code = utf8_next(&text);
     column = code == '\n' ? 0 : column + 1;
-    if (column > MAX_LINE_CHARACTERS) {
-      if (column == MAX_LINE_CHARACTERS + 1) fputs("…", out);
-    } else if (code < 0x80 && escapes[code]) {
-      fputs(escapes[code], out);
-    } else if (utf8_is_printable(code)) {
-      fwrite_unlocked(start, 1, (size_t)(text - start), out);
-    } else {
-      fputs("\uFFFD", out);
-    }
+    const char *replacement = escape(code);
+    if (column > MAX_LINE_CHARACTERS) replacement = column == MAX_LINE_CHARACTERS + 1 ? "…" : "";
+    if (!replacement) continue;
+    fwrite_unlocked(unwritten, 1, (size_t)(start - unwritten), out);
+    fputs_unlocked(replacement, out);
+    unwritten = text;
   }
+  fputs_unlocked(unwritten, out);
 }
 
 static void write_node(FILE *out, const struct heap_node *node, size_t index) {
@@ -63,11 +69,13 @@ static void write_node(FILE *out, const struct heap_node *node, size_t index) {
 }
 
 /* A subgraph may be opened again, which saves sorting the nodes by cycle. */
-static void write_cycle_member(FILE *out, uint32_t cycle, size_t index) {
-  fprintf(out,
-          "  subgraph cluster_%u { label=<<b>cycle %u</b>>; fontsize=12; style=rounded; "
-          "penwidth=2; n%zu; }\n",
-          cycle, cycle, index);
+static void write_cycle_member(FILE *out, const struct heap_node *nodes, size_t index) {
+  uint32_t cycle = nodes[index].cycle;
+  fprintf(out, "  subgraph cluster_%u { n%zu; ", cycle, index);
+  if (index == 0 || nodes[index - 1].cycle != cycle) {
+    fprintf(out, "label=<<b>cycle %u</b>>; fontsize=12; style=rounded; penwidth=2; ", cycle);
+  }
+  fputs("}\n", out);
 }
 
 static void write_arrow(FILE *out, const struct heap_node *nodes, const struct heap_arrow *arrow) {
@@ -110,6 +118,15 @@ static void write_array(FILE *out, const struct heap_drawing *drawing) {
   }
 }
 
+/* Routing curves through a tangle takes Graphviz far longer than all else. A tree has one arrow for
+ * each node; the tangle is the arrows beyond that. */
+static bool is_tangled(const struct heap_drawing *drawing) {
+  size_t arrows = drawing->arrow_count;
+  for (size_t i = 0; i < drawing->root_count; i++)
+    arrows += drawing->roots[i].target != HEAP_NO_NODE;
+  return arrows > drawing->node_count + MAX_CURVED_TANGLE;
+}
+
 bool heap_drawing_fits(const struct heap_drawing *drawing) {
   return drawing->node_count <= HEAP_DRAWING_MAX_NODES &&
          drawing->arrow_count <= HEAP_DRAWING_MAX_ARROWS &&
@@ -122,9 +139,11 @@ bool heap_drawing_write(const struct heap_drawing *drawing, FILE *out) {
       "digraph heap {\n"
       "  graph [rankdir=LR, fontname=Helvetica, fontsize=15, labelloc=t, pad=0.15, nslimit=4, "
       "mclimit=0.5];\n"
-      "  node [fontname=Helvetica, fontsize=12, shape=box, style=filled, fillcolor=white, " "margin=\"0.15,0.08\"];\n"
+      "  node [fontname=Helvetica, fontsize=12, shape=box, style=filled, fillcolor=white, "
+      "margin=\"0.15,0.08\"];\n"
       "  edge [fontname=Helvetica, fontsize=11, penwidth=1.3];\n",
       out);
+  if (is_tangled(drawing)) fputs("  graph [splines=line, nslimit=0.2];\n", out);
   if (drawing->title) {
     fputs("  label=<", out);
     write_text(out, drawing->title);
@@ -132,7 +151,7 @@ bool heap_drawing_write(const struct heap_drawing *drawing, FILE *out) {
   }
   for (size_t i = 0; i < drawing->node_count; i++) {
     write_node(out, &drawing->nodes[i], i);
-    if (drawing->nodes[i].cycle) write_cycle_member(out, drawing->nodes[i].cycle, i);
+    if (drawing->nodes[i].cycle) write_cycle_member(out, drawing->nodes, i);
   }
   if (drawing->shows_stack) write_stack(out, drawing);
   for (size_t i = 0; i < drawing->arrow_count; i++) {

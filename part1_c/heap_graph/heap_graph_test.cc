@@ -113,5 +113,14 @@ TEST(Picture, AFailureNamesItsCauseAndLeavesNothing) {
   EXPECT_EQ(Shell("ls -A " + Quote(folder)).out, "taken.svg\n");
 }
 
+TEST(Picture, WritesThroughALink) {
+  std::string link = ScratchFolder() + "/link.dot";
+  std::filesystem::create_symlink("target", link);
+  picture_error error;
+  EXPECT_TRUE(picture_save("digraph {}", link.c_str(), &error));
+  EXPECT_TRUE(std::filesystem::is_symlink(link));
+  EXPECT_EQ(ReadFile(link), "digraph {}");
+}
+
 }  // namespace
 }  // namespace heapkit

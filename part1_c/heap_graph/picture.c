@@ -28,9 +28,9 @@ static __attribute__((format(printf, 2, 3))) bool fail(struct picture_error *err
 
 static bool write_all(int file, const char *bytes, size_t size) {
   for (size_t done = 0; done < size;) {
-    ssize_t count = pwrite(file, bytes + done, size - done, (off_t)done);
-    if (count < 0) return false;
-    done += (size_t)count;
+    ssize_t count = write(file, bytes + done, size - done);
+    if (count < 0 && errno != EINTR) return false;
+    if (count > 0) done += (size_t)count;
   }
   return true;
 }
@@ -86,7 +86,8 @@ char *picture_render(const char *dot, const char *format, size_t *size,
     opened++;
   }
   char *bytes = NULL;
-  if (opened < STREAM_COUNT || !write_all(streams[STDIN_FILENO], dot, strlen(dot))) {
+  if (opened < STREAM_COUNT || !write_all(streams[STDIN_FILENO], dot, strlen(dot)) ||
+      lseek(streams[STDIN_FILENO], 0, SEEK_SET) != 0) {
     fail(error, "cannot pass the drawing to Graphviz: %s", strerror(errno));
   } else if (run_dot(format, streams, error)) {
     bytes = read_picture(streams[STDOUT_FILENO], size, error);
@@ -112,6 +113,14 @@ static bool make_parent_folders(char *path) {
   return true;
 }
 
+/* Returns an errno. */
+static int write_file(const char *path, int flags, const char *bytes, size_t size) {
+  int file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | flags, 0666);
+  if (file < 0) return errno;
+  int cause = write_all(file, bytes, size) ? 0 : errno;
+  return close(file) != 0 && !cause ? errno : cause;
+}
+
 /* Writes a hidden file beside `path`, then renames it. Returns an errno. */
 static int replace_file(const char *path, const char *bytes, size_t size) {
   char partial[PATH_MAX];
@@ -122,33 +131,36 @@ static int replace_file(const char *path, const char *bytes, size_t size) {
     return ENAMETOOLONG;
   }
   if (!make_parent_folders(partial)) return errno;
-  int file = open(partial, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
-  if (file < 0) return errno;
-  int cause = write_all(file, bytes, size) ? 0 : errno;
-  if (close(file) != 0 && !cause) cause = errno;
+  int cause = write_file(partial, O_NOFOLLOW, bytes, size);
   if (!cause && rename(partial, path) != 0) cause = errno;
   if (cause) unlink(partial);
   return cause;
 }
 
-static bool save_whole(const char *path, const char *bytes, size_t size,
-                       struct picture_error *error) {
-  /* Ctrl-C waits until the hidden file is gone. */
-  sigset_t all, before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, &before);
-  int cause = replace_file(path, bytes, size);
-  pthread_sigmask(SIG_SETMASK, &before, NULL);
+bool picture_save_bytes(const char *path, const char *bytes, size_t size,
+                        struct picture_error *error) {
+  struct stat old;
+  int cause;
+  if (lstat(path, &old) == 0 && !S_ISREG(old.st_mode)) {
+    cause = write_file(path, 0, bytes, size);
+  } else {
+    /* Ctrl-C waits until the hidden file is gone. */
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    cause = replace_file(path, bytes, size);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+  }
   return !cause || fail(error, "cannot write %.900s: %s", path, strerror(cause));
 }
 
 bool picture_save(const char *dot, const char *path, struct picture_error *error) {
   const char *format = picture_format(path);
   if (!format) return fail(error, "%.900s: a drawing's name ends in .svg, .png or .dot", path);
-  if (strcmp(format, "dot") == 0) return save_whole(path, dot, strlen(dot), error);
+  if (strcmp(format, "dot") == 0) return picture_save_bytes(path, dot, strlen(dot), error);
   size_t size;
   char *bytes = picture_render(dot, format, &size, error);
-  bool saved = bytes && save_whole(path, bytes, size, error);
+  bool saved = bytes && picture_save_bytes(path, bytes, size, error);
   free(bytes);
   return saved;
 }

@@ -21,8 +21,12 @@ const char *picture_format(const char *path);
 char *picture_render(const char *dot, const char *format, size_t *size,
                      struct picture_error *error);
 
-/* Writes the picture in the format that `path` names, and makes any missing folders. The file
- * appears whole or not at all, even on Ctrl-C. A .dot file needs no Graphviz. */
+/* Makes any missing folders, and a file that appears whole or not at all, even on Ctrl-C. A device,
+ * a FIFO or a symbolic link is written through, not replaced. */
+bool picture_save_bytes(const char *path, const char *bytes, size_t size,
+                        struct picture_error *error);
+
+/* Saves the picture likewise, in the format that `path` names. A .dot file needs no Graphviz. */
 bool picture_save(const char *dot, const char *path, struct picture_error *error);
 
 #ifdef __cplusplus
