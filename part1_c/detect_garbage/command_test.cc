@@ -61,9 +61,10 @@ TEST_F(Command, JsonCoversEveryCollection) {
 TEST_F(Command, ReadsAScenarioAsPeopleSaveIt) {
   std::string expected = With("a = new\nb = new\na -> b\nb = null\ncollect\n", "-f json").out;
   EXPECT_HAS(expected, "\"reachable\": [0, 1]");
-  for (const char *scenario : {"\uFEFFa = new\r\nb = new\r\n\r\na -> b\r\nb = null\r\n",
-                               "a=new\rb=new\ra->b\rb=null", "a = NEW#\xE9\nb = New\na -> b\nb = NULL\nCollect",
-                               "\ta\u00A0=\u00A0new  \n b\t= new\na ->b\nb = null\n# end"}) {
+  for (const char *scenario :
+       {"\uFEFFa = new\r\nb = new\r\n\r\na -> b\r\nb = null\r\n", "a=new\rb=new\ra->b\rb=null",
+        "a = NEW#\xE9\nb = New\na -> b\nb = NULL\nCollect",
+        "\ta\u00A0=\u00A0new  \n b\t= new\na ->b\nb = null\n# end"}) {
     EXPECT_EQ(With(scenario, "-f json").out, expected) << scenario;
   }
   EXPECT_HAS(With("", "-f json").out, "\"garbage\": []");

@@ -76,7 +76,7 @@ bool tryAddReference(HeapChunk *source, HeapChunk *target);
 /* Removes one reference to `target`; the last reference takes its place. False if there is none. */
 bool removeReference(HeapChunk *source, const HeapChunk *target);
 
-/* NULL if there is none. The Var moves when another is appended. */
+/* NULL if there is none. The Var may move in the next updateStack. */
 Var *findVariable(const ProgramState *state, const char *name);
 
 /* NULL if it was swept, or never allocated. */

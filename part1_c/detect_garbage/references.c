@@ -60,11 +60,10 @@ static struct ReferenceIndex *refresh_index(HeapChunk *chunk) {
   if (!index && chunk->num_references <= LONGEST_WITHOUT_INDEX) return NULL;
   if (!index || index->capacity != capacity || index->linked > chunk->num_references) {
     free(index);
-    index = malloc(sizeof *index + 2 * (size_t)capacity * sizeof(struct Link));
+    index = calloc(1, sizeof *index + 2 * (size_t)capacity * sizeof(struct Link));
     chunk->reference_index = index;
     if (!index) return NULL;
     index->capacity = capacity;
-    index->linked = 0;
     for (int i = 0; i < capacity; i++) {
       index->links[capacity + i] = (struct Link){capacity + i, capacity + i};
     }

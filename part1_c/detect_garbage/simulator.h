@@ -9,8 +9,7 @@
 
 #include "part1_c/detect_garbage/detect_garbage.h"
 
-/* Makes an array that holds `count` elements hold one more. `array` is the address of its pointer.
- */
+/* Makes an array that holds `count` elements hold one more. `array` points at its pointer. */
 static inline bool make_room(void *array, int *capacity, int count, size_t element) {
   if (count < *capacity) return true;
   if (count > INT_MAX / 2) {

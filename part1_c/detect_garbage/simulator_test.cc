@@ -14,12 +14,12 @@
 // The linker sends the simulator's requests for memory here. One of them can be made to fail.
 static long requests_before_failure = -1;
 
-#define WRAP(name, failure, parameters, arguments)                         \
-  extern "C" void *__real_##name parameters;                               \
-  extern "C" void *__wrap_##name parameters {                              \
-    if (requests_before_failure-- != 0) return __real_##name arguments;    \
-    errno = ENOMEM;                                                        \
-    return failure;                                                        \
+#define WRAP(name, failure, parameters, arguments)                      \
+  extern "C" void *__real_##name parameters;                            \
+  extern "C" void *__wrap_##name parameters {                           \
+    if (requests_before_failure-- != 0) return __real_##name arguments; \
+    errno = ENOMEM;                                                     \
+    return failure;                                                     \
   }
 WRAP(malloc, nullptr, (size_t size), (size))
 WRAP(calloc, nullptr, (size_t count, size_t size), (count, size))

@@ -59,17 +59,18 @@ bool tryUpdateStack(ProgramState *state, const char *name, HeapChunk *chunk) {
     errno = EINVAL;
     return false;
   }
-  Var *variable = findVariable(state, name);
-  if (variable) {
-    variable->reference = chunk;
+  /* Growing first keeps the bucket valid, so that one search serves both cases. */
+  if (state->num_vars_on_stack == state->stack_capacity && !grow_stack(state)) return false;
+  uint32_t hash = hash_name(name);
+  struct NameBucket *bucket = bucket_for(state, name, hash);
+  if (bucket->position) {
+    state->stack[bucket->position - 1].reference = chunk;
     return true;
   }
-  if (state->num_vars_on_stack == state->stack_capacity && !grow_stack(state)) return false;
   char *copy = strdup(name);
   if (!copy) return false;
   state->stack[state->num_vars_on_stack++] = (Var){copy, chunk};
-  uint32_t hash = hash_name(name);
-  *bucket_for(state, name, hash) = (struct NameBucket){hash, state->num_vars_on_stack};
+  *bucket = (struct NameBucket){hash, state->num_vars_on_stack};
   return true;
 }
 

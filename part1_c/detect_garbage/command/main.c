@@ -99,7 +99,8 @@ int main(int argc, char **argv) {
   if (options->format == FORMAT_DOT) {
     require_memory(printGarbageDot(run.state, LAST_COLLECTION, stdout) || ferror(stdout));
   }
-  collect(&run, last_line);
+  /* DOT shows the heap before the sweep, so by itself it has no use for one. */
+  if (options->format != FORMAT_DOT || options->steps_folder) collect(&run, last_line);
   if (options->steps_folder) steps_save(&run.steps, options->steps_folder, options->steps_format);
   if (options->format == FORMAT_JSON) json_print(&run.json, run.state, stdout);
   if (fflush(stdout) != 0 || ferror(stdout)) err(EXIT_FAILURE, "cannot write the output");
