@@ -179,10 +179,15 @@ TEST(Environment, LogHasALineForEachCollection) {
   EXPECT_EQ(LoggedCollections("minor", full), 0);
 }
 
-TEST(Environment, MinorCollectionsNeedUserfaultfd) {
-  EXPECT_EQ(LoggedCollections("minor", kMinor + kNoUserfaultfd), 0);
-  if (RunCase("kernel_tracks_writes").status != 0) GTEST_SKIP() << "needs Linux 6.7's userfaultfd";
+TEST(Environment, MinorCollectionsCanBeForced) {
   EXPECT_GT(LoggedCollections("minor", kMinor), 0);
+}
+
+// Otherwise the cases' three settings would not differ as they claim to.
+TEST(Environment, UserfaultfdIsUsedUnlessRefused) {
+  EXPECT_NE(RunCase("kernel_tracks_writes", kNoUserfaultfd).status, 0);
+  if (RunCase("kernel_tracks_writes").status != 0) GTEST_SKIP() << "needs Linux 6.7's userfaultfd";
+  ExpectSilentPass(RunCase("writes_are_tracked", kMinor));
 }
 
 void ExpectStressPasses(const std::string &seed, const std::string &prefix) {
@@ -199,7 +204,11 @@ TEST(Stress, WithFrequentCheckedMinorCollections) {
 }
 
 TEST(Stress, WithFrequentFullCollectionsAndFourMarkers) {
-  ExpectStressPasses("3", "GC_MARKERS=4 HEAPKIT_GC_INTERVAL=500000 " + kNoUserfaultfd);
+  ExpectStressPasses("3", "HEAPKIT_GC_MINOR=never GC_MARKERS=4 HEAPKIT_GC_INTERVAL=500000");
+}
+
+TEST(Stress, WithoutUserfaultfd) {
+  ExpectStressPasses("4", kMinor + "HEAPKIT_GC_INTERVAL=500000 " + kNoUserfaultfd);
 }
 
 }  // namespace

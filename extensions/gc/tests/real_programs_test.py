@@ -36,7 +36,7 @@ class RealProgramsTest(unittest.TestCase):
         settings = {
             "default": ours,
             "minor": ours.with_env(**often, HEAPKIT_GC_MINOR="always", HEAPKIT_GC_VERIFY="1"),
-            "full": libraries.heapkit(refuse_userfaultfd=True).with_env(**often),
+            "no userfaultfd": libraries.heapkit(refuse_userfaultfd=True).with_env(**often),
         }
         for name, collector in settings.items():
             with self.subTest(name):

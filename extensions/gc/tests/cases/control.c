@@ -21,7 +21,8 @@ CASE(statistics_follow_allocation) {
   assert(since >= 16 * MB && total - total_before >= 16 * MB && total - total_before < 24 * MB);
 
   GC_enable();
-  collect();
+  scrub_stack();
+  GC_gcollect();
   size_t in_use = GC_get_heap_size() - GC_get_free_bytes();
   assert(in_use >= 8 * MB && in_use < 10 * MB);
   assert(GC_get_bytes_since_gc() < MB && GC_get_total_bytes() >= total - MB);
@@ -276,4 +277,14 @@ SPECIAL_CASE(kernel_tracks_writes) {
   int descriptor = (int)syscall(SYS_userfaultfd, USER_MODE_ONLY);
   struct uffdio_api api = {.api = UFFD_API, .features = FEATURE_WP_ASYNC};
   assert(ioctl(descriptor, UFFDIO_API, &api) == 0);
+}
+
+/* The kernel flags each mapping in which userfaultfd tracks writes. */
+SPECIAL_CASE(writes_are_tracked) {
+  collect_while_holding(NULL);
+  FILE *mappings = fopen("/proc/self/smaps", "r");
+  char line[512];
+  do assert(fgets(line, sizeof line, mappings));
+  while (strncmp(line, "VmFlags:", 8) != 0 || !strstr(line, " uw"));
+  fclose(mappings);
 }

@@ -28,8 +28,15 @@ NOINLINE static bool is_intact(const struct witness *witness) {
          is_filled(GC_REVEAL_POINTER(witness->hidden), WITNESS_BYTE, WITNESS_SIZE);
 }
 
+/* A collector need not track writes in a tiny heap, but the cases should test that it does so. */
+static void add_ballast(void) {
+  static atomic_int calls;
+  if (calls++ == 0) assert(GC_MALLOC_UNCOLLECTABLE(3 * MB));
+}
+
 /* The first collections are the collector's own choice, and so may be minor ones. */
 static void collect_in_every_way(void) {
+  add_ballast();
   scrub_stack();
   for (GC_word goal = GC_get_gc_no() + 2; GC_get_gc_no() < goal;) churn(MB / 16);
   collect();
@@ -65,6 +72,7 @@ NOINLINE __attribute__((no_sanitize_address)) void scrub_stack(void) {
 }
 
 void collect(void) {
+  add_ballast();
   scrub_stack();
   GC_gcollect();
 }
