@@ -1,0 +1,17 @@
+py_binary(
+    name = "python",
+    srcs = [
+        "leaks.py",
+        "lifetimes.py",
+        "pools.py",
+        "python.py",
+    ],
+    deps = ["//tools:cli"],
+)
+
+py_test(
+    name = "python_test",
+    srcs = ["python_test.py"],
+    data = [":python"],
+    deps = ["//part2_lang:lesson_testing"],
+)
