@@ -1,0 +1,58 @@
+"""Scores the detector, with its one set of defaults, over runtimes, workloads and heap sizes."""
+
+import argparse
+
+from part2_lang.detect_gc import experiment, report
+from part2_lang.detect_gc.detector import three_sigma_rule
+from part2_lang.detect_gc.experiment import RUNTIMES, Setup
+from tools import bench, cli
+
+COLLECTING = [
+    Setup("ring", 100_000),
+    Setup("ring", 100_000, busy=True),
+    Setup("tree", 10_000),
+    Setup("tree", 1_000_000, busy=True),
+    Setup("cache", 10_000, busy=True),
+    Setup("cache", 400_000),
+]
+CONTROLS = [
+    Setup("ring", collector_on=False),
+    Setup("tree", collector_on=False, busy=True),
+    Setup("cache", collector_on=False),
+]
+
+
+def describe(runtime: str, setup: Setup) -> str:
+    busy = ", busy" if setup.busy else ""
+    return f"{RUNTIMES[runtime]}, {setup.workload}, {setup.live:,} live{busy}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="benchmark", description=__doc__)
+    parser.add_argument("--runtime", choices=RUNTIMES, action="append", help="default: all")
+    cli.add_output_option(parser, "detect_gc")
+    arguments = parser.parse_args()
+
+    scores, alarms = [], []
+    for runtime in arguments.runtime or RUNTIMES:
+        for setup in COLLECTING + CONTROLS:
+            recording, name = experiment.record(runtime, setup), describe(runtime, setup)
+            state = f"{'on' if setup.collector_on else 'off'}{'-busy' if setup.busy else ''}"
+            file = f"{runtime}-{setup.workload}-{setup.live}-{state}.csv"
+            with cli.whole_file(arguments.output / file) as path:
+                path.write_bytes(recording.csv)
+            finding = report.examine(recording)
+            if setup.collector_on:
+                scores.append([name, *report.score_cells(finding, recording)])
+            else:
+                calls = len(recording.timings.wall)
+                flagged = (finding.detection.calls, three_sigma_rule(recording.timings))
+                alarms.append([name, calls, *(f"{len(some) / calls:.3%}" for some in flagged)])
+
+    print(bench.table(["Collector on", *report.SCORE_HEADER], scores), end="\n\n")
+    print(bench.table(["Collector off", "Calls", "Flagged", "3 SD flagged"], alarms))
+    print(f"\nThe timings are in {arguments.output.absolute()}")
+
+
+if __name__ == "__main__":
+    cli.run(main)

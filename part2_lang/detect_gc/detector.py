@@ -1,0 +1,101 @@
+"""Finds the calls that held a garbage collection, from the calls' durations alone.
+
+A collection is a spike: one call that works far longer than its neighbours. Interrupts and page
+faults make spikes too. Collections differ from those by keeping a beat, or else by standing clear
+of the noise. No step depends on the unit of time.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from part2_lang.detect_gc.rhythm import alike_gaps, find_rhythm
+from part2_lang.detect_gc.spikes import (
+    STEPS_PER_DOUBLING,
+    Floats,
+    Indices,
+    Relief,
+    Timings,
+    measure_relief,
+    size_steps,
+)
+
+KERNEL_BURDEN = 0.05  # the most that one periodic job of the kernel's adds to a run
+NOISE_BURDEN = 0.15  # the most that all noise together adds
+STRICT_BEAT = 0.85  # this share of alike gaps makes a beat strict
+TALL = 3.5  # the height at which a strict beat needs no other evidence
+HEAVIEST_TAIL = 8  # a bound on how fast noise is taken to grow as it gets rarer
+
+
+@dataclass(frozen=True)
+class Detection:
+    calls: Indices  # those that held a collection, ascending
+    pauses: Floats  # for each, what it cost above its baseline
+
+
+def detect(timings: Timings) -> Detection:
+    relief = measure_relief(timings)
+    calls = find_rhythm(relief.spikes(), relief.excess)
+    if calls is None or not _is_a_collectors_beat(calls, relief):
+        calls = _clear_of_noise(relief)
+    return Detection(calls, relief.excess[calls])
+
+
+def three_sigma_rule(timings: Timings) -> Indices:
+    """The usual rule, for comparison: wall time above the mean plus three standard deviations."""
+    return np.flatnonzero(timings.wall > timings.wall.mean() + 3 * timings.wall.std())
+
+
+def _is_a_collectors_beat(calls: Indices, relief: Relief) -> bool:
+    """The kernel keeps beats too: its timer, and its restocking of pages for a growing heap.
+    Those are cheap, and hardly taller than the other noise, which blurs them."""
+    others = np.setdiff1d(relief.spikes(), calls)
+    if len(others) > len(calls) and relief.burden(others) > NOISE_BURDEN:
+        return False  # the beat is that of major collections, among minor ones that keep none
+    height = np.median(relief.height[calls])
+    if height < TALL and np.ptp(np.quantile(calls, [0.25, 0.75])) < len(relief.height) / 10:
+        return False  # a faint beat in one short stretch is part of warming up
+    return bool(
+        relief.burden(calls) > KERNEL_BURDEN
+        or height > 3 * np.quantile(np.delete(relief.height, calls), 0.999)
+        or (height > TALL and alike_gaps(calls).mean() > STRICT_BEAT)
+    )
+
+
+def _clear_of_noise(relief: Relief) -> Indices:
+    """Without a beat, only size is left to go by."""
+    height = relief.height
+    limit = max(1, _first_valley(height))
+    calls = np.flatnonzero(height > limit)
+    if len(calls) == 0 or relief.burden(calls) > NOISE_BURDEN:
+        return calls
+    noise = height[height <= limit]
+    lower, median = np.quantile(height[calls], [0.25, 0.5])
+    if median > _reach(noise) and lower > 2 * noise.max():
+        return calls
+    # Most of these spikes are noise. Counting them as such shows that noise reaches further still.
+    while (reach := _reach(height[height <= limit])) > limit:
+        limit = reach
+    return np.flatnonzero(height > limit)
+
+
+def _first_valley(height: Floats) -> float:
+    """Noise gets rarer as it gets taller. Gives the height where it dies out or spikes get
+    commoner again: what lies beyond has another cause."""
+    lowest = 0.5  # start among ordinary calls, to see whether their tail reaches the spikes at all
+    width = STEPS_PER_DOUBLING // 2
+    histogram = np.bincount(size_steps(height[height >= lowest] / lowest), minlength=1)
+    counts = sliding_window_view(np.pad(histogram, (0, width)), width).sum(axis=1)
+    fewest = np.minimum.accumulate(counts)
+    risen = counts - fewest > 3 * np.sqrt(counts + fewest)  # by more than counts vary by chance
+    end = np.argmax(risen | (counts == 0))
+    valley = int(np.argmin(counts[: end + 1]))
+    return float(lowest * 2 ** ((valley + width / 2) / STEPS_PER_DOUBLING))
+
+
+def _reach(noise: Floats) -> float:
+    """How tall one call in 100,000 would be, if noise grows from there as it did from one call in
+    ten to one in a thousand."""
+    common, rare = np.quantile(noise, [0.9, 0.999])
+    return float(rare * rare / max(common, rare / HEAVIEST_TAIL)) if rare > 0 else 0
