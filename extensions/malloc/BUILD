@@ -1,3 +1,21 @@
+load("//tools:defs.bzl", "gtest")
+
+# The compiler may otherwise drop or merge the very calls that are being timed or tested.
+KEEP_CALLS = ["-fno-builtin-" + name for name in [
+    "aligned_alloc",
+    "calloc",
+    "free",
+    "malloc",
+    "posix_memalign",
+    "realloc",
+]]
+
+# A sanitizer has a malloc of its own. //part1_c/core:slab_test runs under both.
+NO_SANITIZERS = [
+    "no_asan",
+    "no_tsan",
+]
+
 cc_binary(
     name = "libheapkit_malloc.so",
     srcs = [
@@ -22,7 +40,6 @@ cc_binary(
     linkshared = True,
     visibility = [
         "//:__pkg__",
-        "//extensions/malloc:__subpackages__",
         "//extensions/profiling:__pkg__",
         "//part1_c/timing:__pkg__",
     ],
@@ -35,13 +52,7 @@ cc_binary(
         "benchmark/*.c",
         "benchmark/*.h",
     ]),
-    # The compiler may otherwise drop or merge the very calls that are being timed.
-    copts = ["-fno-builtin-" + name for name in [
-        "malloc",
-        "calloc",
-        "realloc",
-        "free",
-    ]],
+    copts = KEEP_CALLS,
     deps = ["//tools:stopwatch"],
 )
 
@@ -64,4 +75,44 @@ py_binary(
 alias(
     name = "benchmark",
     actual = ":benchmark/benchmark",
+)
+
+[cc_binary(
+    name = "tests/" + source.split(".")[0],
+    testonly = True,
+    srcs = [
+        "benchmark/patterns.h",
+        "tests/" + source,
+    ],
+    copts = KEEP_CALLS,
+    deps = ["//tools:stopwatch"],
+) for source in [
+    "failing_mmap.c",
+    "hard_cases.c",
+    "own_new.cc",
+]]
+
+gtest(
+    name = "rules_test",
+    srcs = [
+        "tests/rules_test.cc",
+        ":libheapkit_malloc.so",
+    ],
+    copts = KEEP_CALLS,
+    tags = NO_SANITIZERS,
+)
+
+gtest(
+    name = "preload_test",
+    srcs = ["tests/preload_test.cc"],
+    data = [
+        "benchmark/workload.pl",
+        "benchmark/workload.py",
+        ":libheapkit_malloc.so",
+        ":tests/failing_mmap",
+        ":tests/hard_cases",
+        ":tests/own_new",
+    ],
+    tags = NO_SANITIZERS,
+    deps = ["//tools:testing"],
 )

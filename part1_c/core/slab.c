@@ -151,7 +151,7 @@ static void *stretch(void *block, enum place place, size_t size) {
 /* Room to spare makes growth by small steps cost linear time in all. While the heap is small,
  * memory is cheaper than copying. */
 static size_t with_headroom(size_t usable, size_t size) {
-  bool small_heap = __atomic_load_n(&slab_index.pages.size, __ATOMIC_RELAXED) <= 8 * SLAB_MIB;
+  bool small_heap = __atomic_load_n(&slab_index.pages.size, __ATOMIC_RELAXED) <= SLAB_SMALL_HEAP;
   return size > usable ? max_size(size, usable + (small_heap ? usable : usable / 4)) : size;
 }
 

@@ -1,28 +1,31 @@
 #define _GNU_SOURCE 1
 #include "slab_cache.h"
 
-#ifndef P1
-#define P1 4
-#endif
 #ifndef P2
 #define P2 4096
 #endif
-#ifndef P3
-#define P3 512
-#endif
-#ifndef P4
-#define P4 256
-#endif
-enum {
-  /* A bin's capacity in bytes: at first, while blocks flow one way, and while they come and go. */
-  FIRST_BYTES = 4 << 10,
-  ONE_WAY_BYTES = 128 << 10,
-  TWO_WAY_BYTES = 1 << 20,
-  /* The capacity of all bins: each thread's own, and what they share beyond that. */
-  OWN_BYTES = 2 << 20,
-  SHARED_BYTES = P4 << 20,
+/* A bin's capacity is so many bytes, within bounds on the number of blocks. */
+struct capacity_rule {
+  size_t bytes, least, most;
+};
 
-  SWEEP_BYTES = 1 << 20,      /* of heap growth, between searches for idle bins */
+static const struct capacity_rule at_first = {4 << 10, 1, SLAB_FEW_SLOTS};
+static const struct capacity_rule one_way = {128 << 10, 2, 512};
+static const struct capacity_rule two_way = {512 << 10, 4, P2};
+/* A large block that the program fills costs real memory while it waits, and next to filling it a
+ * trip to the heap is nothing. One that it barely touches is the opposite case. */
+static const struct capacity_rule two_way_sparse = {1 << 20, 64, 256};
+
+enum {
+  /* The capacity of all bins: each thread's own, and what the threads share beyond that. */
+  OWN_BYTES = 2 << 20,
+  SHARED_BYTES = 32 << 20,
+  SHARED_BYTES_SPARSE = 256 << 20,
+
+  /* Between searches for idle bins: growth of the heap, or refills and overflows. */
+  SWEEP_BYTES = 1 << 20,
+  SWEEP_EVENTS = 2048,
+
   SCATTERED_BYTES = 16 << 20, /* of holes in a shard's spans */
   ONE_WAY_STREAK = 4,
 };
@@ -35,6 +38,10 @@ static size_t fill_of(const struct slab_cache *cache, unsigned bin) {
 
 static size_t capacity_of(const struct slab_cache *cache, unsigned bin) {
   return (size_t)(cache->bins.limit[bin] - cache->bins.floor[bin]);
+}
+
+static bool is_sparse(unsigned bin) {
+  return bin > size_class_of(SLAB_SMALL_BLOCK) && slab_heap_is_sparse();
 }
 
 static size_t beyond_own(size_t bytes) {
@@ -65,7 +72,8 @@ static void set_capacity(struct slab_cache *cache, unsigned bin, size_t capacity
   size_t change = beyond_own(bytes) - beyond_own(cache->capacity_bytes);
   if (change) {
     size_t used = __atomic_load_n(&shared_bytes_used, __ATOMIC_RELAXED);
-    if (old && capacity > old && used + change > SHARED_BYTES) return;
+    size_t budget = is_sparse(bin) ? SHARED_BYTES_SPARSE : SHARED_BYTES;
+    if (old && capacity > old && used + change > budget) return;
     __atomic_fetch_add(&shared_bytes_used, change, __ATOMIC_RELAXED);
   }
   cache->capacity_bytes = bytes;
@@ -89,26 +97,36 @@ static void close_bin(struct slab_cache *cache, unsigned bin) {
   cache->history[bin] = (struct slab_bin_history){0};
 }
 
+size_t slab_cache_bytes(const struct slab_cache *cache) {
+  size_t bytes = 0;
+  for (unsigned bin = 0; bin < SLAB_CLASSES; bin++) bytes += fill_of(cache, bin) * size_class_bytes(bin);
+  return bytes;
+}
+
 void slab_cache_empty(struct slab_cache *cache) {
   for (unsigned bin = 0; bin < SLAB_CLASSES; bin++) {
     if (capacity_of(cache, bin)) close_bin(cache, bin);
   }
 }
 
-/* While the heap grows, bins that the thread has stopped using give up their blocks. */
+/* Bins that the thread seems to have stopped using give up half of their blocks and their room. */
 static void sweep(struct slab_cache *cache) {
   cache->swept_growth = slab_heap_growth();
+  cache->events = 0;
   for (unsigned bin = 0; bin < SLAB_CLASSES; bin++) {
     struct slab_bin_history *history = &cache->history[bin];
-    size_t fill = fill_of(cache, bin);
-    if (fill > 1 && !history->busy && fill == history->swept_fill) drain(cache, bin, fill / 2);
+    size_t fill = fill_of(cache, bin), capacity = capacity_of(cache, bin);
+    if (capacity > 1 && !history->busy && fill == history->swept_fill) {
+      drain(cache, bin, fill / 2);
+      set_capacity(cache, bin, capacity / 2);
+    }
     history->busy = false;
     history->swept_fill = (uint16_t)fill_of(cache, bin);
   }
 }
 
-static size_t slots_for(unsigned bin, size_t bytes, size_t least, size_t most) {
-  return max_size(least, min_size(bytes / size_class_bytes(bin), most));
+static size_t slots_for(unsigned bin, struct capacity_rule rule) {
+  return max_size(rule.least, min_size(rule.bytes / size_class_bytes(bin), rule.most));
 }
 
 /* Notes a refill (-1) or an overflow (1), and returns the capacity that the bin should have. One
@@ -120,22 +138,19 @@ static size_t learn(struct slab_cache *cache, unsigned bin, int direction) {
   if (turned) history->streak = 0;
   if (abs(history->streak) < ONE_WAY_STREAK) history->streak = (int8_t)(history->streak + direction);
   history->busy = true;
+  if (++cache->events > SWEEP_EVENTS || slab_heap_growth() - cache->swept_growth > SWEEP_BYTES) {
+    sweep(cache);
+  }
 
   size_t capacity = capacity_of(cache, bin);
-  if (!capacity) return slots_for(bin, FIRST_BYTES, 1, SLAB_FEW_SLOTS);
-  if (turned) {
-    /* A large block that the program fills costs real memory while it waits, and next to filling it
-     * a trip to the heap is nothing. One that it barely touches is the opposite case. */
-    size_t most = slab_heap_is_sparse() ? slots_for(bin, TWO_WAY_BYTES, 64, P2) : slots_for(bin, TWO_WAY_BYTES / 2, P1, P2);
-    return min_size(2 * capacity, most);
-  }
-  size_t one_way = slots_for(bin, ONE_WAY_BYTES, 2, P3);
-  if (capacity <= one_way) return min_size(2 * capacity, one_way);
-  return history->streak == ONE_WAY_STREAK ? max_size(capacity / 2, one_way) : capacity;
+  if (!capacity) return slots_for(bin, at_first);
+  if (turned) return min_size(2 * capacity, slots_for(bin, is_sparse(bin) ? two_way_sparse : two_way));
+  size_t batch = slots_for(bin, one_way);
+  if (capacity <= batch) return min_size(2 * capacity, batch);
+  return history->streak == ONE_WAY_STREAK ? max_size(capacity / 2, batch) : capacity;
 }
 
 void *slab_cache_refill(struct slab_cache *cache, unsigned bin) {
-  if (slab_heap_growth() - cache->swept_growth > SWEEP_BYTES) sweep(cache);
   set_capacity(cache, bin, learn(cache, bin, -1));
   size_t wanted = capacity_of(cache, bin);
   if (cache->history[bin].streak > -ONE_WAY_STREAK) wanted = (wanted + 1) / 2;

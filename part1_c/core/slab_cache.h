@@ -19,6 +19,7 @@ struct slab_cache {
   struct slab_bin_history history[SLAB_CLASSES];
   size_t capacity_bytes;
   size_t swept_growth;
+  unsigned events; /* refills and overflows since the last sweep */
   unsigned shard;
   bool locked; /* around the calls below, against slab_lock */
   struct slab_cache *next, *next_spare;
@@ -33,6 +34,9 @@ void *slab_cache_refill(struct slab_cache *cache, unsigned bin);
 
 /* Frees a stamped block when the bin is full. */
 void slab_cache_overflow(struct slab_cache *cache, unsigned bin, void *block);
+
+/* The size of all the blocks in the bins. */
+size_t slab_cache_bytes(const struct slab_cache *cache);
 
 void slab_cache_empty(struct slab_cache *cache);
 

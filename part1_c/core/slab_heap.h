@@ -6,7 +6,10 @@
 #include "slab.h"
 #include "slab_mutex.h"
 
-enum { SLAB_SPAN_MAX_BLOCKS = SLAB_PAGE_SIZE / SIZE_CLASS_GRANULE };
+enum {
+  SLAB_SPAN_MAX_BLOCKS = SLAB_PAGE_SIZE / SIZE_CLASS_GRANULE,
+  SLAB_SMALL_BLOCK = 4096, /* blocks up to this size leave no page of the kernel's untouched */
+};
 
 struct slab_span {
   struct slab_span *next, *previous;

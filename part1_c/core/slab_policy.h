@@ -3,16 +3,19 @@
 #ifndef HEAPKIT_CORE_SLAB_POLICY_H
 #define HEAPKIT_CORE_SLAB_POLICY_H
 
+#include <sys/single_threaded.h>
+
 #include "os_populate.h"
 #include "os_touched.h"
 
 #define SLAB_MIB ((size_t)1 << 20)
+#define SLAB_SMALL_HEAP (8 * SLAB_MIB)
 #define SLAB_KEEP_LEAST (64 * SLAB_MIB)
 #define SLAB_KEEP_MOST (512 * SLAB_MIB)
 #define SLAB_RELEASE_STEP (16 * SLAB_MIB)
 #define SLAB_USUAL_FILL_COST 800000 /* nanoseconds, for 512 ordinary pages */
 #ifndef SLAB_STALL_SHARE
-#define SLAB_STALL_SHARE 20 /* stalls may take one part in so many of the time */
+#define SLAB_STALL_SHARE 50 /* stalls may take one part in so many of the time */
 #endif
 #define SLAB_PATIENCE ((uint64_t)2000000000) /* nanoseconds */
 
@@ -85,36 +88,50 @@ static inline bool slab_is_dense(const char *stretch) {
   return resident >= count - count / 8;
 }
 
+/* Asks for huge pages, unless they have lately been slow to come. Timing the first is the only way
+ * to know. */
+static inline bool slab_density_try_huge(struct slab_density *policy, char *start, size_t length) {
+  uint64_t began = os_nanoseconds();
+  bool stalls = policy->huge_cost > 2 * max_size(policy->ordinary_cost, SLAB_USUAL_FILL_COST);
+  if (stalls && began < policy->retry_at) return false;
+  os_prefer_huge_pages(start, length, true);
+  os_populate(start, os_page_size());
+  policy->huge_cost = os_nanoseconds() - began;
+  policy->retry_at = began + SLAB_STALL_SHARE * policy->huge_cost;
+  return true;
+}
+
+/* One call is cheaper than 512 faults, and the kernel can make a huge page of them at leisure. */
+static inline void slab_density_fill(struct slab_density *policy, char *start) {
+  uint64_t began = os_nanoseconds();
+  os_populate(start, OS_HUGE_PAGE_SIZE);
+  policy->ordinary_cost = os_nanoseconds() - began;
+  os_prefer_huge_pages(start, OS_HUGE_PAGE_SIZE, true);
+}
+
 /* Chooses the page size for the bytes from `start` to `end`, which are about to be first used. */
 static inline void slab_density_advise(struct slab_density *policy, char *base, size_t start,
                                        size_t end, bool small_blocks) {
   size_t from = max_size(policy->decided, align_up(start, OS_HUGE_PAGE_SIZE));
   if (end <= from) return;
   policy->decided = align_up(end, OS_HUGE_PAGE_SIZE);
+  if (!small_blocks && start >= policy->huge_end + OS_HUGE_PAGE_SIZE) {
+    bool dense = slab_is_dense(base + start - OS_HUGE_PAGE_SIZE);
+    __atomic_store_n(&policy->sparse, !dense, __ATOMIC_RELAXED);
+    policy->credit = dense ? align_up(2 * start, OS_HUGE_PAGE_SIZE) : 0;
+  }
+  from = max_size(from, SLAB_SMALL_HEAP);
+  if (end <= from) return;
   size_t length = policy->decided - from;
-  if (from < 2 * OS_HUGE_PAGE_SIZE) return; /* a small program stays small */
   if (!small_blocks) {
-    if (start >= policy->huge_end + OS_HUGE_PAGE_SIZE) {
-      bool dense = slab_is_dense(base + start - OS_HUGE_PAGE_SIZE);
-      __atomic_store_n(&policy->sparse, !dense, __ATOMIC_RELAXED);
-      policy->credit = dense ? align_up(2 * start, OS_HUGE_PAGE_SIZE) : 0;
-    }
     length = min_size(length, policy->credit);
     policy->credit -= length;
   }
-  if (!length) return;
-
-  uint64_t began = os_nanoseconds();
-  bool stalls = policy->huge_cost > 2 * max_size(policy->ordinary_cost, SLAB_USUAL_FILL_COST);
-  if (!stalls || began >= policy->retry_at) {
-    os_prefer_huge_pages(base + from, length, true);
+  if (length && slab_density_try_huge(policy, base + from, length)) {
     policy->huge_end = from + length;
-    os_populate(base + from, os_page_size());
-    policy->huge_cost = os_nanoseconds() - began;
-    policy->retry_at = began + SLAB_STALL_SHARE * policy->huge_cost;
-  } else if (small_blocks) {
-    os_populate(base + from, OS_HUGE_PAGE_SIZE);
-    policy->ordinary_cost = os_nanoseconds() - began;
+  } else if (small_blocks && __libc_single_threaded) { /* or others would wait for the heap's lock */
+    slab_density_fill(policy, base + from);
+    policy->huge_end = from + length;
   }
 }
 

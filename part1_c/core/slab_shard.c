@@ -3,8 +3,6 @@
 
 #include "bitmap.h"
 
-/* Blocks up to this size leave no page of the kernel's untouched. */
-enum { SMALL_BLOCK = 4096 };
 /* A shard with threads keeps this many spans of a class for itself. */
 enum { PRIVATE_SPANS = 8, FEW_SPANS = 8 };
 
@@ -14,9 +12,8 @@ static uint32_t shards_used;
 #define GLANCE(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
 #define PUBLISH(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELAXED)
 
-unsigned slab_shard_join(void) {
-  unsigned best = 0;
-  for (unsigned i = 1; i < SLAB_SHARDS && slab_shards[best].threads; i++) {
+unsigned slab_shard_join(unsigned best) {
+  for (unsigned i = 0; i < SLAB_SHARDS && slab_shards[best].threads; i++) {
     if (slab_shards[i].threads < slab_shards[best].threads) best = i;
   }
   PUBLISH(slab_shards[best].threads, slab_shards[best].threads + 1);
@@ -70,7 +67,7 @@ static void describe_pages(const struct slab_span *span, struct slab_page page,
 static struct slab_span *new_span(const struct slab_shard *shard, unsigned size_class) {
   size_t bytes = size_class_bytes(size_class), count = span_pages(bytes, shard->spans[size_class] < FEW_SPANS);
   size_t capacity = (count << SLAB_PAGE_SHIFT) / bytes;
-  struct slab_span *span = slab_heap_take_span(count, capacity, bytes <= SMALL_BLOCK);
+  struct slab_span *span = slab_heap_take_span(count, capacity, bytes <= SLAB_SMALL_BLOCK);
   if (!span) return NULL;
   span->size_class = (uint8_t)size_class;
   span->free_count = span->capacity;

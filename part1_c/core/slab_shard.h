@@ -24,8 +24,9 @@ struct __attribute__((aligned(128))) slab_shard {
 
 extern struct slab_shard slab_shards[SLAB_SHARDS];
 
-/* Picks the least crowded shard for a new thread. One caller at a time, as with leaving. */
-unsigned slab_shard_join(void);
+/* Picks the least crowded shard for a new thread; `best` wins a tie. One caller at a time, as with
+ * leaving. */
+unsigned slab_shard_join(unsigned best);
 void slab_shard_leave(unsigned shard);
 
 /* Stores up to `wanted` blocks just below `end`, the first to use on top. Returns how many, which

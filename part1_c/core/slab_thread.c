@@ -3,7 +3,12 @@
 
 #include <sched.h>
 
-enum { UNCACHED_FREES = 16 };
+enum {
+  UNCACHED_FREES = 16,
+  /* So many small caches of threads that have ended keep their blocks for the next threads. */
+  WARM_CACHES = 8,
+  WARM_BYTES = 1 << 20,
+};
 
 static struct slab_bins no_bins;
 FAST_THREAD_LOCAL struct slab_bins *slab_bins = &no_bins;
@@ -13,7 +18,8 @@ static FAST_THREAD_LOCAL uint8_t uncached_frees;
 
 static pthread_mutex_t caches_mutex = PTHREAD_MUTEX_INITIALIZER;
 struct slab_cache *slab_caches;
-static struct slab_cache *spare_caches;
+static struct slab_cache *spare_caches, *warm_caches[WARM_CACHES];
+static size_t warm_count;
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
@@ -34,23 +40,31 @@ static void unlock_cache(struct slab_cache *cache) {
   if (!slab_holds_every_lock) __atomic_store_n(&cache->locked, false, __ATOMIC_RELEASE);
 }
 
-void slab_thread_empty(void) {
-  if (slab_bins == &no_bins) return;
-  struct slab_cache *cache = (struct slab_cache *)slab_bins;
-  lock_cache(cache);
+static void make_spare(struct slab_cache *cache) {
   slab_cache_empty(cache);
-  unlock_cache(cache);
+  cache->next_spare = spare_caches;
+  spare_caches = cache;
+}
+
+void slab_thread_empty(void) {
+  slab_mutex_lock(&caches_mutex);
+  while (warm_count) make_spare(warm_caches[--warm_count]);
+  if (slab_bins != &no_bins) slab_cache_empty((struct slab_cache *)slab_bins);
+  slab_mutex_unlock(&caches_mutex);
 }
 
 static void end_thread(void *value) {
   struct slab_cache *cache = value;
-  slab_thread_empty();
   thread_has_ended = true; /* later destructors may still allocate */
   slab_bins = &no_bins;
+  bool small = slab_cache_bytes(cache) <= WARM_BYTES;
   slab_mutex_lock(&caches_mutex);
   slab_shard_leave(cache->shard);
-  cache->next_spare = spare_caches;
-  spare_caches = cache;
+  if (small && warm_count < WARM_CACHES) {
+    warm_caches[warm_count++] = cache;
+  } else {
+    make_spare(cache);
+  }
   slab_mutex_unlock(&caches_mutex);
 }
 
@@ -58,13 +72,15 @@ static NOINLINE struct slab_cache *begin_thread(void) {
   slab_mutex_lock(&caches_mutex);
   if (!has_exit_key) has_exit_key = pthread_key_create(&exit_key, end_thread) == 0;
   struct slab_cache *cache = spare_caches;
-  if (cache) {
+  if (warm_count) {
+    cache = warm_caches[--warm_count];
+  } else if (cache) {
     spare_caches = cache->next_spare;
   } else if (has_exit_key && (cache = os_map(sizeof *cache))) {
     cache->next = slab_caches;
     slab_caches = cache;
   }
-  if (cache) cache->shard = slab_shard_join();
+  if (cache) cache->shard = slab_shard_join(cache->shard);
   slab_mutex_unlock(&caches_mutex);
   if (!cache) return NULL;
   slab_bins = &cache->bins; /* first, because the next call may allocate */

@@ -10,6 +10,8 @@ extern struct slab_cache *slab_caches;
 /* Those of slab_cache.h, for the calling thread, whether or not it can have a cache. */
 void *slab_thread_refill(unsigned size_class);
 void slab_thread_overflow(unsigned size_class, void *block);
+
+/* Empties this thread's cache, and those that no thread has. */
 void slab_thread_empty(void);
 
 #endif

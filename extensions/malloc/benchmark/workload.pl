@@ -3,7 +3,7 @@ use strict;
 use warnings;
 
 my $total = 0;
-for my $round (1 .. 2 * $ARGV[0]) {
+for my $round (1 .. $ARGV[0]) {
     my %index;
     for my $line (1 .. 20000) {
         my $text = join ' ', map { 'w' . ($line * $_ * 7919 + $round) % 60013 } 1 .. 8;
