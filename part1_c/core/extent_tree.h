@@ -52,15 +52,18 @@ static inline unsigned extent_node_floor(const struct extent_node *node, uintptr
   return i + (unsigned)((start[i + 1] <= at) + (start[i + 2] <= at) + (start[i + 3] <= at));
 }
 
-/* The first entry of at least `length`, or the count. */
+/* The first entry of at least `length`, or EXTENT_FANOUT. */
 static inline unsigned extent_node_fit(const struct extent_node *node, size_t length) {
-  unsigned i = 0;
-  while (i < node->count && node->length[i] < length) i++;
-  return i;
+#pragma GCC unroll 16
+  for (unsigned i = 0; i < EXTENT_FANOUT; i++) {
+    if (node->length[i] >= length) return i;
+  }
+  return EXTENT_FANOUT;
 }
 
 static inline size_t extent_node_longest(const struct extent_node *node) {
   size_t a = 0, b = 0;
+#pragma GCC unroll 8
   for (unsigned i = 0; i < EXTENT_FANOUT; i += 2) {
     a = max_size(a, node->length[i]);
     b = max_size(b, node->length[i + 1]);
@@ -75,12 +78,21 @@ static inline void extent_node_move(struct extent_node *to, unsigned to_slot,
   memmove(to->child + to_slot, from->child + slot, count * sizeof *to->child);
 }
 
-static inline void extent_node_open(struct extent_node *node, unsigned slot) {
-  extent_node_move(node, slot + 1, node, slot, node->count++ - slot);
+static inline void extent_node_copy(struct extent_node *node, size_t to, size_t from,
+                                    bool is_leaf) {
+  node->start[to] = node->start[from];
+  node->length[to] = node->length[from];
+  if (!is_leaf) node->child[to] = node->child[from];
+  __asm__ volatile("" ::: "memory"); /* or the loop becomes calls to memmove, which cost more */
 }
 
-static inline void extent_node_close(struct extent_node *node, unsigned slot) {
-  extent_node_move(node, slot, node, slot + 1, --node->count - slot);
+static inline void extent_node_open(struct extent_node *node, unsigned slot, bool is_leaf) {
+  for (size_t i = node->count++; i > slot; i--) extent_node_copy(node, i, i - 1, is_leaf);
+}
+
+static inline void extent_node_close(struct extent_node *node, unsigned slot, bool is_leaf) {
+  size_t count = --node->count;
+  for (size_t i = slot; i < count; i++) extent_node_copy(node, i, i + 1, is_leaf);
   node->start[node->count] = UINTPTR_MAX;
   node->length[node->count] = 0;
 }
@@ -154,7 +166,7 @@ static inline bool extent_tree_seek_fit(const struct extent_tree *tree, size_t l
   for (unsigned level = tree->height;; level--) {
     path->node[level] = node;
     path->slot[level] = extent_node_fit(node, length);
-    if (path->slot[level] == node->count) return false;
+    if (path->slot[level] >= node->count) return false;
     if (!level) return true;
     node = &tree->nodes[node->child[path->slot[level]]];
   }
@@ -222,7 +234,7 @@ static NOINLINE __attribute__((unused)) void extent_tree_split(struct extent_tre
   for (; level; level--) {
     struct extent_node *parent = path->node[level];
     unsigned slot = path->slot[level];
-    extent_node_open(parent, slot + 1);
+    extent_node_open(parent, slot + 1, false);
     parent->child[slot + 1] = extent_tree_new_node(tree);
     struct extent_node *right = &tree->nodes[parent->child[slot + 1]];
     extent_node_share(path->node[level - 1], right, EXTENT_FANOUT / 2);
@@ -241,7 +253,7 @@ static inline void extent_tree_insert(struct extent_tree *tree, struct extent_pa
                                       bool after, uintptr_t start, size_t length) {
   if (unlikely(path->node[0]->count == EXTENT_FANOUT)) extent_tree_split(tree, path);
   unsigned slot = path->slot[0] + after;
-  extent_node_open(path->node[0], slot);
+  extent_node_open(path->node[0], slot, true);
   path->node[0]->start[slot] = start;
   path->node[0]->length[slot] = length;
   extent_tree_refresh(tree, path, 0, 0, length);
@@ -260,7 +272,7 @@ static NOINLINE __attribute__((unused)) void extent_tree_refill(struct extent_tr
     if (count < EXTENT_FANOUT - 1) {
       extent_node_share(left, right, count);
       extent_tree_drop_node(tree, parent->child[slot + 1]);
-      extent_node_close(parent, slot + 1);
+      extent_node_close(parent, slot + 1, false);
     } else {
       extent_node_share(left, right, count / 2);
       extent_tree_sum_up(tree, parent, slot + 1);
@@ -277,7 +289,7 @@ static NOINLINE __attribute__((unused)) void extent_tree_refill(struct extent_tr
 
 static inline void extent_tree_remove(struct extent_tree *tree, const struct extent_path *path) {
   size_t before = path->node[0]->length[path->slot[0]];
-  extent_node_close(path->node[0], path->slot[0]);
+  extent_node_close(path->node[0], path->slot[0], true);
   extent_tree_refresh(tree, path, 0, before, 0);
   if (tree->height && unlikely(path->node[0]->count < EXTENT_MIN_FILL)) {
     extent_tree_refill(tree, path);

@@ -56,3 +56,53 @@ cc_binary(
         "//tools:stopwatch",
     ],
 )
+
+gtest(
+    name = "my_malloc_test",
+    deps = [
+        ":library",
+        "//part1_c/core:extent",
+    ],
+)
+
+gtest(
+    name = "delivery_test",
+    data = [
+        ":libmymalloc.so",
+        ":single_files",
+    ],
+    # It runs compilers and other programs, which the sanitizers do not reach.
+    tags = [
+        "no_asan",
+        "no_tsan",
+    ],
+    deps = ["//tools/single_file_testing"],
+)
+
+py_binary(
+    name = "my_malloc",
+    srcs = [
+        "study/pictures.py",
+        "study/result.py",
+        "study/study.py",
+    ],
+    data = [":patterns"],
+    main = "study/study.py",
+    deps = [
+        "//tools:bench",
+        "//tools:cli",
+        "//tools:plot",
+    ],
+)
+
+alias(
+    name = "benchmark",
+    actual = ":my_malloc",
+)
+
+py_test(
+    name = "study_test",
+    srcs = ["study/study_test.py"],
+    data = [":my_malloc"],
+    deps = ["//tools:cli"],
+)

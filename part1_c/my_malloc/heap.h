@@ -6,6 +6,8 @@
 #include "../core/extent_fit.h"
 #include "block.h"
 
+enum { HEAP_MAX_HELD = 32 };
+
 /* All zero is empty. */
 struct heap {
   /* What other threads write, on a cache line of its own. */
@@ -14,15 +16,14 @@ struct heap {
   bool claimed;        /* by a thread; see owners.h */
 
   uint32_t number __attribute__((aligned(CACHE_LINE)));
-  size_t bytes_out; /* handed out, less what heap_free took back */
+  size_t bytes_out;  /* handed out, less what heap_free took back */
   size_t blocks_out; /* each may yet become one more range of `free` */
 
-  /* The block freed last. It joins `free` at the next call, unless that call is sure to pick it:
-   * then a free and an allocation have cost no search. */
-  struct extent held;
-  /* The block cut last and its policy, for as long as `free` has not changed again. */
-  uintptr_t last_cut;
-  enum extent_policy last_policy;
+  /* Freed blocks wait here, and join `free` before the next search. That keeps a free so short that
+   * the processor overlaps the cache misses of several. And a block that the next request is sure
+   * to pick need never join. */
+  size_t held_count;
+  struct extent held[HEAP_MAX_HELD];
 
   struct extent_fit free;
 };
@@ -39,17 +40,17 @@ static inline size_t heap_bytes_in_use(const struct heap *heap) {
 
 /* Makes room for `more` blocks or ranges now, so that freeing never needs memory. */
 static inline bool heap_reserve(struct heap *heap, enum extent_policy policy, size_t more) {
-  return extent_fit_reserve(&heap->free, policy, heap->free.set.count + heap->blocks_out + more);
+  return extent_fit_reserve(&heap->free, policy,
+                            extent_fit_count(&heap->free) + heap->blocks_out + more);
 }
 
-static NOINLINE void heap_give(struct heap *heap, struct extent range) {
-  heap->last_cut = 0;
-  extent_fit_give(&heap->free, range);
+static NOINLINE void heap_give(struct heap *heap, uintptr_t start, size_t length) {
+  extent_fit_give(&heap->free, start, length);
 }
 
 static inline void heap_take_back(struct heap *heap, struct extent range) {
   heap->blocks_out--;
-  heap_give(heap, range);
+  heap_give(heap, range.start, range.length);
 }
 
 static inline bool heap_has_mail(const struct heap *heap) {
@@ -74,26 +75,16 @@ static NOINLINE void heap_empty_inbox(struct heap *heap) {
 }
 
 /* Merges every freed block into `free`. */
-static inline void heap_settle(struct heap *heap) {
-  if (heap->held.length) heap_take_back(heap, heap->held);
-  heap->held.length = 0;
+static NOINLINE void heap_settle(struct heap *heap) {
+  for (size_t i = 0; i < heap->held_count; i++) heap_take_back(heap, heap->held[i]);
+  heap->held_count = 0;
   if (unlikely(heap_has_mail(heap))) heap_empty_inbox(heap);
 }
 
 static inline void heap_free(struct heap *heap, const struct block *block) {
-  heap_settle(heap);
-  heap->held = block_range(block);
+  heap->held[heap->held_count++] = block_range(block);
   heap_count_bytes(heap, -block->length);
-}
-
-/* Whether a search would end at the held block. It would if the block has just the right length,
- * and either lies below all free ranges without touching one, or is what this very search found
- * among these very ranges. */
-static inline bool heap_would_pick_held(const struct heap *heap, enum extent_policy policy,
-                                        size_t length) {
-  return heap->held.length == length && !heap_has_mail(heap) &&
-         (heap->held.start + length < extent_lowest_start(&heap->free.set) ||
-          (heap->held.start == heap->last_cut && policy == heap->last_policy));
+  if (unlikely(heap->held_count == HEAP_MAX_HELD || heap_has_mail(heap))) heap_settle(heap);
 }
 
 static inline void *heap_hand_out(struct heap *heap, struct extent range) {
@@ -101,10 +92,15 @@ static inline void *heap_hand_out(struct heap *heap, struct extent range) {
   return block_open(range, heap->number);
 }
 
-static inline void *heap_reuse_held(struct heap *heap) {
-  struct extent range = heap->held;
-  heap->held.length = 0;
-  return heap_hand_out(heap, range);
+/* The block that was just freed, if a search would end there; else NULL. */
+static ALWAYS_INLINE void *heap_reuse_held(struct heap *heap, enum extent_policy policy,
+                                           size_t length) {
+  if (heap->held_count != 1 || heap->held->length != length || heap_has_mail(heap) ||
+      !extent_fit_would_return(&heap->free, policy, heap->held->start, length)) {
+    return NULL;
+  }
+  heap->held_count = 0;
+  return heap_hand_out(heap, *heap->held);
 }
 
 /* A block from the free ranges, or NULL. The heap is settled, and has room for one more block. */
@@ -112,29 +108,30 @@ static ALWAYS_INLINE void *heap_cut(struct heap *heap, enum extent_policy policy
   struct extent range = extent_fit_take(&heap->free, policy, length, BLOCK_MIN);
   if (!range.length) return NULL;
   heap->blocks_out++;
-  /* A block that swallowed a sliver is longer than its search asked for. */
-  heap->last_cut = range.length == length ? range.start : 0;
-  heap->last_policy = policy;
+  /* The next header is soon written or read. If it is pages away, the fetch costs what it saves. */
+  if (length < EXTENT_LONG) __builtin_prefetch((void *)(range.start + range.length), 1);
   return heap_hand_out(heap, range);
 }
 
 /* Adds what a block of `length` is missing. The heap has room for one more range. */
 static bool heap_grow(struct heap *heap, size_t length) {
-  struct extent last = {0, 0}, added;
-  extent_last(&heap->free.set, &last);
-  if (!segment_grow(length, last, &added)) return false;
-  heap_give(heap, added);
+  struct extent added;
+  if (!segment_grow(length, &heap->free, &added)) return false;
+  if (added.length) heap_give(heap, added.start, added.length);
   return true;
 }
 
-/* Moves all free ranges of `from` to a heap that uses best fit, if that can make room for them. */
-static void heap_absorb(struct heap *heap, struct heap *from) {
+/* Moves all free ranges of `from` to `heap`, if that can make room for them. Both use best fit.
+ * Returns whether any moved. */
+static bool heap_absorb(struct heap *heap, struct heap *from) {
   heap_settle(from);
-  if (!heap_reserve(heap, EXTENT_BEST_FIT, from->free.set.count + 1)) return;
-  while (from->free.set.count) {
-    heap_give(heap, extent_fit_take(&from->free, EXTENT_FIRST_FIT, 1, SIZE_MAX));
+  size_t count = extent_fit_count(&from->free);
+  if (!count || !heap_reserve(heap, EXTENT_BEST_FIT, count)) return false;
+  while (count--) {
+    struct extent range = extent_fit_take(&from->free, EXTENT_BEST_FIT, ALIGNMENT, SIZE_MAX);
+    heap_give(heap, range.start, range.length);
   }
-  from->last_cut = 0;
+  return true;
 }
 
 #endif

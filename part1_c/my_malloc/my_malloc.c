@@ -5,7 +5,10 @@
 
 #include "my_malloc.h"
 
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wunused-function" /* clang, once these are pasted in */
 #include "owners.h"
+#pragma GCC diagnostic pop
 
 static pthread_mutex_t shared_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -15,7 +18,7 @@ static void *out_of_memory(void) {
 }
 
 static ALWAYS_INLINE void *search(struct heap *heap, enum extent_policy policy, size_t length) {
-  heap_settle(heap);
+  if (heap->held_count || heap_has_mail(heap)) heap_settle(heap);
   while (heap_reserve(heap, policy, 2)) { /* the block, and a range from growing */
     void *payload = heap_cut(heap, policy, length);
     if (likely(payload)) return payload;
@@ -34,7 +37,8 @@ static NOINLINE void *search_best_fit(struct heap *heap, size_t length) {
 
 static ALWAYS_INLINE void *allocate(struct heap *heap, enum extent_policy policy, size_t size) {
   size_t length = block_length_for(size);
-  if (heap_would_pick_held(heap, policy, length)) return heap_reuse_held(heap);
+  void *payload = heap_reuse_held(heap, policy, length);
+  if (payload) return payload;
   return (policy == EXTENT_FIRST_FIT ? search_first_fit : search_best_fit)(heap, length);
 }
 
@@ -103,7 +107,7 @@ EXPORT unsigned long get_data_segment_free_space_size(void) {
 
 static void lock_all(void) {
   pthread_mutex_lock(&shared_lock);
-  pthread_mutex_lock(&segment.lock);
+  segment_lock();
 }
 
 static void unlock_all(void) {

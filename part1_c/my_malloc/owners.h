@@ -39,7 +39,7 @@ static inline void owners_announce_space(void) {
 /* This lets go and then looks in the inbox; owners_post fills the inbox and then looks for an
  * owner. So one of the two sees the other. */
 static void owners_release(struct heap *heap) {
-  bool has_space = heap->free.set.count || heap->held.length;
+  bool has_space = extent_fit_count(&heap->free) || heap->held_count;
   __atomic_store_n(&heap->claimed, false, __ATOMIC_SEQ_CST);
   if (has_space || heap_has_mail(heap)) owners_announce_space();
 }
@@ -95,14 +95,14 @@ static NOINLINE bool owners_join(void) {
 static bool owners_adopt(struct heap *heap) {
   if (heap == &shared_heap || !__atomic_load_n(&orphans_have_space, __ATOMIC_RELAXED)) return false;
   __atomic_store_n(&orphans_have_space, false, __ATOMIC_SEQ_CST);
-  size_t before = heap->free.set.total;
+  bool adopted = false;
   struct heap *orphan;
   for (uint32_t number = 1; (orphan = owners_heap(number)); number++) {
     if (!owners_claim(orphan)) continue;
-    heap_absorb(heap, orphan);
+    adopted |= heap_absorb(heap, orphan);
     owners_release(orphan);
   }
-  return heap->free.set.total != before;
+  return adopted;
 }
 
 #endif

@@ -4,10 +4,11 @@
 #define HEAPKIT_MY_MALLOC_SEGMENT_H
 
 #include <pthread.h>
+#include <sched.h>
 
-#include "../core/extent.h"
+#include "../core/extent_fit.h"
 
-enum { ALIGNMENT = 16, CACHE_LINE = 64 };
+enum { ALIGNMENT = EXTENT_GRANULE, CACHE_LINE = 64 };
 
 /* Written under the lock, read without it. */
 static struct {
@@ -26,13 +27,23 @@ static inline size_t segment_size(void) {
   return __atomic_load_n(&segment.size, __ATOMIC_RELAXED);
 }
 
-/* Moves the break by what a block of `length` is missing: `last`, the caller's highest free range,
- * counts towards it if it ends at the break. Should the C library move the break just before we
- * do, `*added` is not what was missing, and the caller has to ask again. */
-static bool segment_grow(size_t length, struct extent last, struct extent *added) {
+/* The lock is held for one short system call. Sleeping on it would cost the holder a second one, to
+ * wake us, so we first step aside a few times. */
+static inline void segment_lock(void) {
+  for (int tries = 0; tries < 100; tries++) {
+    if (pthread_mutex_trylock(&segment.lock) == 0) return;
+    sched_yield();
+  }
   pthread_mutex_lock(&segment.lock);
+}
+
+/* Moves the break by what a block of `length` is missing: a `free` range that ends at the
+ * break counts towards it. Should the C library move the break just before we
+ * do, `*added` is not what was missing, and the caller has to ask again. */
+static bool segment_grow(size_t length, const struct extent_fit *free, struct extent *added) {
+  segment_lock();
   uintptr_t expected = (uintptr_t)os_grow_break(0);
-  if (last.start + last.length == expected) length -= last.length;
+  length -= extent_fit_length_below(free, expected);
   length += align_up(expected, ALIGNMENT) - expected;
 
   uintptr_t start = (uintptr_t)os_grow_break(length);

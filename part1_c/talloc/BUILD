@@ -56,3 +56,25 @@ py_binary(
         "//tools:cli",
     ],
 )
+
+gtest(
+    name = "talloc_test",
+    deps = [
+        ":library",
+        "//part1_c/core:os",
+    ],
+)
+
+gtest(
+    name = "delivery_test",
+    data = [
+        ":linkedlist",
+        ":single_files",
+    ],
+    # It runs compilers and other programs, which the sanitizers do not reach.
+    tags = [
+        "no_asan",
+        "no_tsan",
+    ],
+    deps = ["//tools/single_file_testing"],
+)

@@ -10,8 +10,11 @@
 
 #include <limits.h>
 
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wunused-function" /* clang, once these are pasted in */
 #include "../core/arena.h"
 #include "../core/os_checker.h"
+#pragma GCC diagnostic pop
 
 static struct arena active;
 
@@ -19,7 +22,7 @@ static struct arena active;
 static struct checked_block {
   struct checked_block *older;
   void *start;
-} *checked_blocks;
+} * checked_blocks;
 static size_t checked_bytes;
 
 static bool blocks_are_checked(void) {

@@ -19,7 +19,8 @@ void tfree(void);
 /* tfree, then exit. */
 __attribute__((noreturn)) void texit(int status);
 
-/* The bytes asked for since the last tfree, plus the overhead of tracking them. Stops at INT_MAX. */
+/* The bytes asked for since the last tfree, plus the overhead of tracking them. Stops at INT_MAX.
+ */
 int tallocMemoryCount(void);
 
 #ifdef __cplusplus
