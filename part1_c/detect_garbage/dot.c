@@ -22,16 +22,17 @@ static struct heap_node describe_chunk(const struct view *view, const HeapChunk 
                            .text = label->text,
                            .look = chunk->marked ? HEAP_LIVE : HEAP_UNDECIDED,
                            .highlighted = chunk == view->highlighted};
-  const char *verdict = view->judged ? "live\n" : "", *fate = "";
+  const char *start = chunk->marked ? "marked: 1" : "marked: 0", *fate = "";
+  if (view->judged && chunk->marked) start = "live\nmarked: 1";
   if (view->judged && !chunk->marked) {
     node.look = HEAP_GARBAGE;
     node.cycle = (uint32_t)chunk->cycle;
-    verdict = "garbage\n";
+    start = "garbage\nmarked: 0";
     fate = chunk->leaked ? "\ncounting leaks it" : "\ncounting frees it";
   }
   snprintf(label->title, sizeof label->title, "chunk %d", chunk->number);
-  snprintf(label->text, sizeof label->text, "%smarked: %d\nnum_references: %d%s", verdict,
-           chunk->marked != 0, chunk->num_references, fate);
+  snprintf(label->text, sizeof label->text, "%s\nnum_references: %d%s", start,
+           chunk->num_references, fate);
   return node;
 }
 

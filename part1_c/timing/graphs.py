@@ -17,7 +17,7 @@ _TITLES = {
     "malloc": "malloc",
     "touch": "first touch",
     "free": "free",
-    "all": "malloc + touch + free",
+    "all": "total with free",
 }
 _SHORTEST = 0.1  # nanoseconds; a logarithmic axis has no place for 0
 
@@ -83,7 +83,7 @@ def _grid(
         if by_size:
             _mark_switch(panel, results, memory)
     lines = panels[0].lines[: len(results.allocators)]
-    picture.legend(lines, results.allocators, loc="outside right upper")
+    picture.legend(lines, results.allocators, loc="outside right center")
     picture.suptitle(title)
     picture.supxlabel("ints in a block" if by_size else "number of chunks", fontsize=11)
     plot.save(picture, path)

@@ -41,7 +41,9 @@ static int compare_numbers(const void *a, const void *b) {
 
 static void drain_sorted(const char *prefix, struct numbers *numbers, FILE *out) {
   fputs(prefix, out);
-  if (numbers->count) qsort(numbers->items, numbers->count, sizeof(int), compare_numbers);
+  size_t sorted = 1; /* a single collection leaves nothing to sort */
+  while (sorted < numbers->count && numbers->items[sorted - 1] < numbers->items[sorted]) sorted++;
+  if (sorted < numbers->count) qsort(numbers->items, numbers->count, sizeof(int), compare_numbers);
   print_list(numbers->items, numbers->count, out);
   release(numbers);
 }

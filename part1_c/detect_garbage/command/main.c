@@ -1,5 +1,6 @@
 /* detect_garbage: runs a scenario, and reports each collection in the ways that were asked for. */
 #define _GNU_SOURCE 1
+#include <stdio_ext.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -89,6 +90,7 @@ int main(int argc, char **argv) {
   run.options = options_parse(argc, argv);
   const char *typed_in = getenv("BUILD_WORKING_DIRECTORY"); /* set by bazel run */
   if (typed_in && chdir(typed_in) != 0) err(EXIT_FAILURE, "cannot enter %s", typed_in);
+  __fsetlocking(stdout, FSETLOCKING_BYCALLER); /* one thread, and up to millions of small writes */
   open_scenario(&run.scenario, options);
   run.state = createProgramState();
   require_memory(run.state);

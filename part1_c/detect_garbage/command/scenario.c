@@ -1,6 +1,7 @@
 #define _GNU_SOURCE 1
 #include "part1_c/detect_garbage/command/scenario.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdarg.h>
 #include <string.h>
@@ -57,6 +58,7 @@ static bool clean_line(struct scenario *scenario) {
   for (const char *at = scenario->text; *at;) {
     char *start = (char *)at;
     uint32_t code = utf8_next(&at);
+    if (code >= ' ' && code <= '~') continue;
     if (is_blank(code)) {
       memset(start, ' ', (size_t)(at - start));
     } else if (code == UTF8_INVALID) {
@@ -77,17 +79,18 @@ static char *trim(char *text) {
 }
 
 static char *find_operator(char *text, enum operation *operation) {
-  for (; (text = strpbrk(text, "=-")); text++) {
+  for (; *text; text++) {
+    if (*text != '=' && *text != '-') continue;
     for (*operation = ASSIGN; *operation < COLLECT; ++*operation) {
       const char *spelling = OPERATORS[*operation];
-      if (strncmp(text, spelling, strlen(spelling)) == 0) return text;
+      if (*text == *spelling && strncmp(text, spelling, strlen(spelling)) == 0) return text;
     }
   }
   return NULL;
 }
 
 static bool is_keyword(const char *word, const char *keyword) {
-  return strcasecmp(word, keyword) == 0;
+  return tolower((unsigned char)*word) == *keyword && strcasecmp(word, keyword) == 0;
 }
 
 static bool check_operand(struct scenario *scenario, const char *word, const char *side,
