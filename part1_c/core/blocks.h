@@ -16,10 +16,7 @@
 #define BLOCKS_SLOT_OFFSET ((size_t)0x1b93a00000 % (OS_SLOT_SIZE / 8))
 #define BLOCKS_MAX_BYTES (OS_SLOT_SIZE / 2)
 
-enum {
-  BLOCKS_MAP_STEP = 256 << 10,     /* the least that is mapped at a time */
-  BLOCKS_DISCARD_BYTES = 32 << 20, /* from here up, the kernel does the zeroing */
-};
+enum { BLOCKS_DISCARD_BYTES = 32 << 20 }; /* from here up, the kernel does the zeroing */
 
 /* Each block and each free range begins with an edge, and a free edge follows the last unit. */
 struct blocks {
@@ -27,6 +24,7 @@ struct blocks {
   unsigned shift;         /* a unit is 1 << shift bytes */
   size_t size;
   size_t count;  /* of blocks in use */
+  size_t marked; /* of those */
   size_t fresh;  /* no unit from here on was ever handed out, so all are zero */
   size_t mapped; /* bytes, from the start of the base's page */
   char *slot;
@@ -64,18 +62,21 @@ static inline void blocks_close(struct blocks *heap) {
 }
 
 /* The dynamic linker binds a function at its first call, and saves every register deep in the stack
- * to do so. This makes the first calls that allocating and freeing need, before there is a block. */
+ * to do so. This makes the first calls that allocating and freeing need, before there is a block.
+ */
 static inline void blocks_bind_library_calls(void) {
-  char scratch[2] = {0};
+  char scratch = 0;
+  /* Volatile, or the compiler would drop the calls, or turn them into fortified ones. */
+  char *volatile place = &scratch;
   volatile size_t none = 0;
-  memset(scratch, 0, none);
-  memcpy(scratch, scratch + 1, none);
-  __asm__ volatile("" : : "r"(scratch) : "memory");
-  memmove(scratch + none, scratch, none);
-  __asm__ volatile("" : : "r"(scratch) : "memory");
+  memset(place, 0, none);
+  memcpy(place, place, none);
+  memmove(place, place, none);
+  volatile int saved_errno = errno;
   os_prefer_huge_pages(NULL, 0, false);
-  char *page = (char *)os_map(1);
-  if (page) os_unmap(os_remap(page, 1, 1), 1);
+  char *page = (char *)os_map(1), *moved = page ? (char *)os_remap(page, 1, 1) : NULL;
+  os_unmap(moved ? moved : page, 1);
+  errno = saved_errno;
 }
 
 /* Gives an all-zero heap its place, with no units yet. Its base is `stagger` bytes past a page
@@ -105,19 +106,20 @@ static inline void blocks_release(struct blocks *heap, size_t start, size_t end)
   extent_give(&heap->free, start, end - start);
 }
 
-/* Maps ahead of need, so that a heap which grows by single pages makes few system calls. */
-static inline bool blocks_map_memory(struct blocks *heap, size_t units) {
-  char *first = blocks_first_page(heap);
-  size_t needed = align_up((size_t)(blocks_address(heap, units) - first), os_page_size());
-  if (needed <= heap->mapped) return true;
-  size_t step = max_size(align_down(heap->mapped / 4, BLOCKS_MAP_STEP), BLOCKS_MAP_STEP);
-  size_t ahead = max_size(needed, heap->mapped + step);
-  if (!os_map_at(first + heap->mapped, ahead - heap->mapped)) {
-    ahead = needed;
-    if (!os_map_at(first + heap->mapped, ahead - heap->mapped)) return false;
-  }
-  heap->mapped = ahead;
+static inline bool blocks_map_until(struct blocks *heap, size_t bytes) {
+  if (bytes <= heap->mapped) return true;
+  if (!os_map_at(blocks_first_page(heap) + heap->mapped, bytes - heap->mapped)) return false;
+  heap->mapped = bytes;
   return true;
+}
+
+/* A heap that keeps growing is mapped ahead of need, if the system allows: it then makes few system
+ * calls, and has room for its next huge page. */
+static inline bool blocks_map_memory(struct blocks *heap, size_t units) {
+  size_t needed = (size_t)(blocks_address(heap, units) - blocks_first_page(heap));
+  size_t ahead = align_up(needed, OS_HUGE_PAGE_SIZE) + 2 * OS_HUGE_PAGE_SIZE;
+  return (heap->size && blocks_map_until(heap, ahead)) ||
+         blocks_map_until(heap, align_up(needed, os_page_size()));
 }
 
 /* Adds free units at the end; `more` is not 0. */
@@ -130,6 +132,18 @@ static inline bool blocks_grow(struct blocks *heap, size_t more) {
   blocks_map_set(&heap->map, heap->size, BLOCKS_FREE);
   blocks_release(heap, old_size, heap->size);
   return true;
+}
+
+/* A huge page saves 511 faults, but wastes memory unless all of it is used. So we ask for the next
+ * one only in a heap that is large already, and whose blocks are small. */
+static NOINLINE __attribute__((unused)) void blocks_consider_huge_page(const struct blocks *heap,
+                                                                       size_t used_bytes) {
+  if (used_bytes < 2 * OS_HUGE_PAGE_SIZE || used_bytes / (heap->count + 1) > 2048) return;
+  char *next = (char *)align_up((uintptr_t)blocks_address(heap, heap->fresh), OS_HUGE_PAGE_SIZE);
+  if (next + OS_HUGE_PAGE_SIZE > blocks_first_page(heap) + heap->mapped) return;
+  int saved_errno = errno;
+  os_prefer_huge_pages(next, OS_HUGE_PAGE_SIZE, true);
+  errno = saved_errno;
 }
 
 /* Ends a block with units just taken from the front of a free range. They are zeroed, or the
@@ -146,7 +160,10 @@ static ALWAYS_INLINE void blocks_hand_out(struct blocks *heap, size_t start, siz
       os_discard(blocks_address(heap, start), bytes);
     }
   }
-  if (end > heap->fresh) heap->fresh = end;
+  if (end <= heap->fresh) return;
+  heap->fresh = end;
+  size_t first = start << heap->shift, last = end << heap->shift;
+  if (unlikely((first ^ last) >= OS_HUGE_PAGE_SIZE)) blocks_consider_huge_page(heap, last);
 }
 
 /* Takes the lowest `length` units that are free in a row; `length` is not 0. */
@@ -165,6 +182,7 @@ static inline bool blocks_allocate(struct blocks *heap, size_t length, struct bl
 
 static inline void blocks_free(struct blocks *heap, struct block block) {
   heap->count--;
+  heap->marked -= blocks_map_get(&heap->map, block.start) == BLOCKS_MARKED;
   blocks_release(heap, block.start, block.end);
 }
 
@@ -208,12 +226,13 @@ static ALWAYS_INLINE enum blocks_edge blocks_step(const struct blocks *heap, str
 static inline bool blocks_check(const struct blocks *heap) {
   if (!blocks_map_check(&heap->map, heap->size + 1) || !extent_check(&heap->free)) return false;
   if (blocks_map_get(&heap->map, heap->size) != BLOCKS_FREE) return false;
-  size_t used = 0, ranges = 0;
+  size_t used = 0, marked = 0, ranges = 0;
   struct block block = {0, 0};
   for (enum blocks_edge edge; (edge = blocks_step(heap, &block));) {
     struct extent range;
     if (edge != BLOCKS_FREE) {
       used++;
+      marked += edge == BLOCKS_MARKED;
     } else if (extent_find_from(&heap->free, block.start, &range) && range.start == block.start &&
                range.length == block.end - block.start) {
       ranges++;
@@ -221,7 +240,7 @@ static inline bool blocks_check(const struct blocks *heap) {
       return false;
     }
   }
-  return used == heap->count && ranges == heap->free.count && block.end == heap->size;
+  return used == heap->count && marked == heap->marked && ranges == heap->free.count;
 }
 
 #endif

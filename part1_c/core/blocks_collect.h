@@ -12,12 +12,13 @@ enum {
 
 /* A mark_hook: a pointer to any byte of a block marks it. */
 static ALWAYS_INLINE bool blocks_mark(void *context, uintptr_t word, struct mark_range *children) {
-  const struct blocks *heap = (const struct blocks *)context;
+  struct blocks *heap = (struct blocks *)context;
   size_t unit = blocks_unit(heap, word);
   if (unit >= heap->size) return false;
   size_t start = blocks_map_floor(&heap->map, unit);
   if (blocks_map_get(&heap->map, start) != BLOCKS_USED) return false;
   blocks_map_flip_mark(&heap->map, start);
+  heap->marked++;
   children->start = blocks_address(heap, start);
   children->end = blocks_address(heap, blocks_map_next(&heap->map, unit));
   return true;
@@ -88,26 +89,53 @@ static inline void blocks_unmark(struct blocks *heap) {
   for (enum blocks_edge edge; (edge = blocks_step(heap, &block));) {
     if (edge == BLOCKS_MARKED) blocks_map_flip_mark(&heap->map, block.start);
   }
+  heap->marked = 0;
 }
 
-/* Frees the unmarked blocks, unmarks the rest, and returns how many it freed. One pass over the map
- * joins all that lies between two survivors; the free ranges are then added in ascending order. */
-static inline size_t blocks_sweep(struct blocks *heap) {
-  size_t before = heap->count, run = 0; /* where the last survivor ends */
-  struct block block = {0, 0};
-  extent_clear(&heap->free);
-  for (enum blocks_edge edge; (edge = blocks_step(heap, &block));) {
-    if (edge == BLOCKS_MARKED) {
-      blocks_map_flip_mark(&heap->map, block.start);
-      if (run < block.start) extent_give(&heap->free, run, block.start - run);
-      run = block.end;
-    } else {
-      heap->count -= edge == BLOCKS_USED;
-      blocks_map_set(&heap->map, block.start, block.start == run ? BLOCKS_FREE : BLOCKS_NO_EDGE);
-    }
+struct blocks_sweeper {
+  bool rebuilding;           /* the set of free ranges was emptied, and needs the old ones too */
+  enum blocks_edge previous; /* as it was before the sweep */
+  size_t run;                /* where the units that the set is owed begin, or SIZE_MAX */
+};
+
+/* Takes the edges in ascending order, and returns what each becomes. */
+static ALWAYS_INLINE enum blocks_edge blocks_sweep_edge(struct blocks *heap,
+                                                        struct blocks_sweeper *sweeper, size_t unit,
+                                                        enum blocks_edge edge) {
+  if (edge == BLOCKS_USED || (edge == BLOCKS_FREE && sweeper->rebuilding)) {
+    if (sweeper->run == SIZE_MAX) sweeper->run = unit;
+  } else if (sweeper->run != SIZE_MAX) {
+    extent_give(&heap->free, sweeper->run, unit - sweeper->run);
+    sweeper->run = SIZE_MAX;
   }
-  extent_give(&heap->free, run, heap->size - run);
-  return before - heap->count;
+  bool after_survivor = sweeper->previous == BLOCKS_MARKED;
+  sweeper->previous = edge;
+  return edge == BLOCKS_MARKED ? BLOCKS_USED : after_survivor ? BLOCKS_FREE : BLOCKS_NO_EDGE;
+}
+
+/* Frees the unmarked blocks, unmarks the rest, and returns how many it freed. It makes one pass
+ * over the words of the map that hold an edge, and never touches a block. */
+static inline size_t blocks_sweep(struct blocks *heap) {
+  const struct blocks_map *map = &heap->map;
+  size_t dead = heap->count - heap->marked;
+  /* Merging many dead blocks into the free ranges would cost more than listing those afresh. */
+  struct blocks_sweeper sweeper = {dead > heap->free.count / 2, BLOCKS_MARKED, SIZE_MAX};
+  if (sweeper.rebuilding) extent_clear(&heap->free);
+  blocks_map_set(map, heap->size, BLOCKS_MARKED); /* a survivor, to end the last run */
+  for (size_t index = 0;; index = blocks_map_next(map, index * 32 + 31) / 32) {
+    uint64_t word = map->level[0][index], swept = 0;
+    for (uint64_t edges = (word | word >> 1) & UINT64_MAX / 3; edges; edges &= edges - 1) {
+      unsigned bit = (unsigned)__builtin_ctzll(edges);
+      enum blocks_edge edge = (enum blocks_edge)(word >> bit & 3);
+      swept |= (uint64_t)blocks_sweep_edge(heap, &sweeper, index * 32 + bit / 2, edge) << bit;
+    }
+    blocks_map_store(map, index, swept);
+    if (index == heap->size / 32) break;
+  }
+  blocks_map_set(map, heap->size, BLOCKS_FREE);
+  heap->count = heap->marked;
+  heap->marked = 0;
+  return dead;
 }
 
 #endif

@@ -45,16 +45,21 @@ static ALWAYS_INLINE void blocks_map_flip_mark(const struct blocks_map *map, siz
   map->level[0][unit / 32] ^= (uint64_t)1 << unit % 32 * 2;
 }
 
-static ALWAYS_INLINE void blocks_map_set(const struct blocks_map *map, size_t unit,
-                                         enum blocks_edge edge) {
-  size_t index = unit / 32;
+/* Replaces the edges of 32 units. */
+static ALWAYS_INLINE void blocks_map_store(const struct blocks_map *map, size_t index,
+                                           uint64_t after) {
   uint64_t before = map->level[0][index];
-  uint64_t after = (before & ~((uint64_t)3 << unit % 32 * 2)) | (uint64_t)edge << unit % 32 * 2;
   map->level[0][index] = after;
   for (int i = 1; !before != !after && i < BLOCKS_MAP_LEVELS; i++, index /= 64) {
     before = map->level[i][index / 64];
     after = map->level[i][index / 64] = before ^ bitmap_bit(index);
   }
+}
+
+static ALWAYS_INLINE void blocks_map_set(const struct blocks_map *map, size_t unit,
+                                         enum blocks_edge edge) {
+  uint64_t others = map->level[0][unit / 32] & ~((uint64_t)3 << unit % 32 * 2);
+  blocks_map_store(map, unit / 32, others | (uint64_t)edge << unit % 32 * 2);
 }
 
 /* The last edge at or below `unit`. There must be one. */

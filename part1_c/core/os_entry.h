@@ -21,15 +21,16 @@ static inline const void *os_caller_stack(const struct os_call *call) {
 }
 
 /* The first depth covers our own frames. The second also covers formatted output and the dynamic
- * linker, which saves every register, some 3 KiB down, when it binds a function at its first use. */
+ * linker, which saves every register, some 3 KiB down, when it binds a function at its first use.
+ */
 #if OS_ADDRESS_SANITIZER || OS_THREAD_SANITIZER
 #define OS_DIRTY_SHALLOW 8192
 #define OS_DIRTY_DEEP 32768
 #elif defined(__OPTIMIZE__)
-#define OS_DIRTY_SHALLOW 512
+#define OS_DIRTY_SHALLOW 1024
 #define OS_DIRTY_DEEP 8192
 #else
-#define OS_DIRTY_SHALLOW 1024
+#define OS_DIRTY_SHALLOW 2048
 #define OS_DIRTY_DEEP 8192
 #endif
 
@@ -39,6 +40,20 @@ static inline void os_copy_tracelessly(void *to, const void *from, size_t size) 
   typedef char __attribute__((vector_size(16), may_alias, aligned(1))) piece;
   for (size_t i = 0; i < size / 16; i++) ((volatile piece *)to)[i] = ((const piece *)from)[i];
 }
+
+/* A conservative collector reads words that were never set, on purpose. Valgrind need not say so.
+ */
+#if __has_include(<valgrind/valgrind.h>)
+#include <valgrind/valgrind.h>
+#define OS_UNCHECKED(statement)       \
+  do {                                \
+    VALGRIND_DISABLE_ERROR_REPORTING; \
+    statement;                        \
+    VALGRIND_ENABLE_ERROR_REPORTING;  \
+  } while (0)
+#else
+#define OS_UNCHECKED(statement) statement
+#endif
 
 /* OS_ENTRY(type, name, (parameters), body, arguments...) defines the function `name`, which returns
  * what `uintptr_t body(struct os_call *)` returns. Pass 0 where there are no arguments. */
@@ -108,14 +123,14 @@ static NOINLINE NO_SANITIZE __attribute__((unused)) uintptr_t os_run_body(
   return result;
 }
 
-#define OS_ENTRY(type, name, parameters, body, ...)                                  \
-  NOINLINE type name parameters {                                                    \
-    struct os_call call = {                                                          \
-        {__VA_ARGS__}, OS_DIRTY_SHALLOW, (uintptr_t)__builtin_return_address(0)};    \
-    uintptr_t result = os_run_body(body, &call);                                     \
-    os_wipe_stack(call.dirty);                                                       \
-    explicit_bzero(&call, sizeof call);                                              \
-    return (type)result;                                                             \
+#define OS_ENTRY(type, name, parameters, body, ...)                               \
+  NOINLINE type name parameters {                                                 \
+    struct os_call call = {                                                       \
+        {__VA_ARGS__}, OS_DIRTY_SHALLOW, (uintptr_t)__builtin_return_address(0)}; \
+    uintptr_t result = os_run_body(body, &call);                                  \
+    os_wipe_stack(call.dirty);                                                    \
+    explicit_bzero(&call, sizeof call);                                           \
+    return (type)result;                                                          \
   }
 
 #endif

@@ -70,19 +70,22 @@ static inline bool roots_hold_context_mark(uintptr_t start, uintptr_t end) {
   return false;
 }
 
-/* A stack that the program made ends at makecontext's mark, or where memory cannot be read. The
- * visitor may unmap what lies beyond the real end, so it gets copies. */
-static inline void roots_visit_unknown_stack(struct roots_visit to, uintptr_t at) {
-  uintptr_t words[64];
-  for (bool ended = false; !ended && os_is_readable(at);) {
-    uintptr_t start = at;
+/* A stack that the program made ends where memory cannot be read, or at makecontext's mark. A mark
+ * may be a stale one among live frames, so the search goes on well past the last. The visitor may
+ * unmap what lies beyond the real end, so it gets copies. */
+static NOINLINE __attribute__((unused)) void roots_visit_unknown_stack(struct roots_visit to,
+                                                                       uintptr_t at) {
+  const uintptr_t inverted_mark = roots_inverted_context_mark(), past_mark = 1 << 20;
+  uintptr_t words[512]; /* never more than one page */
+  for (uintptr_t end = UINTPTR_MAX; at < end && os_is_readable(at);) {
     size_t count = 0;
     do {
-      words[count++] = load_word((const void *)at);
+      words[count] = load_word((const void *)at);
+      if (~words[count++] == inverted_mark) end = at + past_mark;
     } while ((at += sizeof *words) % sizeof words);
-    ended = roots_hold_context_mark(start, at);
     to.visit(to.context, words, words + count);
   }
+  explicit_bzero(words, sizeof words);
 }
 
 /* Where the calling thread's stack lies, unless it is the initial one. May call malloc. */

@@ -1,5 +1,6 @@
 #include "tools/single_file_testing/single_file_testing.h"
 
+#include <iterator>
 #include <map>
 #include <sstream>
 
@@ -61,6 +62,13 @@ void SingleFileTest::BuildClient(const std::string &name, const std::string &sou
 Outcome SingleFileTest::RunClient(const std::string &source, const std::string &flags) const {
   BuildClient("client", source, flags);
   return Run("./client");
+}
+
+std::vector<std::string> SingleFileTest::Cases(const std::string &client) const {
+  std::istringstream list(Run("./" + client + " list").out);
+  std::vector<std::string> names{std::istream_iterator<std::string>(list), {}};
+  EXPECT_FALSE(names.empty());
+  return names;
 }
 
 }  // namespace heapkit

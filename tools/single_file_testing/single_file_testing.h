@@ -49,6 +49,9 @@ class SingleFileTest : public testing::TestWithParam<std::string> {
 
   Outcome RunClient(const std::string &source, const std::string &flags = "") const;
 
+  // The names of the cases in a built client that uses client.h.
+  std::vector<std::string> Cases(const std::string &client) const;
+
  private:
   std::string package_, folder_;
 };
