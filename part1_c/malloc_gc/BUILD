@@ -1,0 +1,90 @@
+load("//tools:defs.bzl", "gtest", "single_files")
+
+SOURCES = [
+    "chunks.h",
+    "hw4.c",
+    "permanent.h",
+]
+
+HEADERS = [
+    "hw4.h",
+    "hw4_inspect.h",
+]
+
+cc_library(
+    name = "hw4",
+    srcs = SOURCES,
+    hdrs = HEADERS,
+    visibility = [
+        "//:__pkg__",
+        "//extensions/profiling:__pkg__",
+    ],
+    deps = ["//part1_c/core:blocks"],
+)
+
+single_files(
+    name = "single_files",
+    srcs = ["hw4.c"] + HEADERS,
+)
+
+cc_binary(
+    name = "malloc_gc",
+    srcs = ["main.c"],
+    copts = ["-O0"],
+    visibility = ["//:__pkg__"],
+    deps = [":hw4"],
+)
+
+cc_binary(
+    name = "debug",
+    srcs = ["debug_main.c"],
+    copts = ["-O0"],
+    visibility = ["//:__pkg__"],
+    deps = [":hw4"],
+)
+
+cc_binary(
+    name = "workload",
+    srcs = ["subject.c"],
+    deps = [
+        ":hw4",
+        "//tools/growth:workload",
+    ],
+)
+
+cc_binary(
+    name = "workload_O0",
+    srcs = ["subject.c"] + SOURCES + HEADERS,
+    copts = ["-O0"],
+    deps = [
+        "//part1_c/core:blocks",
+        "//tools/growth:workload",
+    ],
+)
+
+py_binary(
+    name = "benchmark",
+    srcs = ["benchmark.py"],
+    data = [
+        ":workload",
+        ":workload_O0",
+    ],
+    visibility = ["//:__pkg__"],
+    deps = ["//tools/growth"],
+)
+
+gtest(
+    name = "hw4_test",
+    data = [
+        "main.c",
+        ":debug",
+        ":malloc_gc",
+        ":single_files",
+    ] + glob(["clients/*"]),
+    # The sanitizers bring a malloc of their own.
+    tags = [
+        "no_asan",
+        "no_tsan",
+    ],
+    deps = ["//tools/single_file_testing"],
+)

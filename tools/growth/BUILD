@@ -1,0 +1,27 @@
+package(default_visibility = ["//part1_c:__subpackages__"])
+
+cc_library(
+    name = "workload",
+    srcs = ["workload.c"],
+    hdrs = ["workload.h"],
+    linkstatic = True,
+    deps = ["//tools:stopwatch"],
+    alwayslink = True,
+)
+
+cc_binary(
+    name = "boehm",
+    srcs = ["boehm.c"],
+    deps = [":workload"],
+)
+
+py_library(
+    name = "growth",
+    srcs = ["growth.py"],
+    data = [":boehm"],
+    deps = [
+        "//tools:bench",
+        "//tools:cli",
+        "//tools:plot",
+    ],
+)
