@@ -1,4 +1,4 @@
-"""Times find_leaks beside valgrind and LeakSanitizer on real programs, and compares their totals."""
+"""Times find_leaks, valgrind and LeakSanitizer on real programs, and compares their totals."""
 
 import argparse
 import json

@@ -22,10 +22,9 @@ enum os_frame_kind {
 };
 
 struct os_frame_rule {
-  uint16_t words;
-  uint8_t
-      saved_fp; /* the caller's frame pointer is this many words below its stack; 0: not saved */
-  uint8_t kind;
+  unsigned kind : 3;
+  unsigned saved_fp : 8; /* the caller's is this many words below its stack pointer; 0: not saved */
+  unsigned words : 21;
 };
 
 /* The caller of the function whose __builtin_frame_address(0) is `record`. */
@@ -78,7 +77,7 @@ static inline struct os_frame_rule os_frame_rule_at(uintptr_t return_address) {
   enum { UNCHANGED, AT_OFFSET, LAST_COMPUTED = 5 }; /* values of `how`; the rest mean "undefined" */
   void *call = (void *)(return_address - 1), *bases[3];
   struct os_libgcc_frame_state state;
-  struct os_frame_rule rule = {0, 0, OS_FRAME_UNKNOWN};
+  struct os_frame_rule rule = {OS_FRAME_UNKNOWN, 0, 0};
   if (!_Unwind_Find_FDE(call, bases)) return rule;
 
   rule.kind = OS_FRAME_COMPLEX;
@@ -88,8 +87,8 @@ static inline struct os_frame_rule os_frame_rule_at(uintptr_t return_address) {
   if (state.how[SP] != UNCHANGED || state.how[FP] > AT_OFFSET) return rule;
   if (state.cfa_register != SP && state.cfa_register != FP) return rule;
 
-  rule.words = (uint16_t)(state.cfa_offset / WORD);
-  rule.saved_fp = (uint8_t)(-state.offset[FP] / WORD);
+  rule.words = (unsigned)(state.cfa_offset / WORD);
+  rule.saved_fp = (unsigned)(-state.offset[FP] / WORD);
   if (rule.words && rule.words * WORD == state.cfa_offset &&
       rule.saved_fp * WORD == -state.offset[FP]) {
     rule.kind = state.cfa_register == SP ? OS_FRAME_FROM_SP : OS_FRAME_FROM_FP;
@@ -123,7 +122,7 @@ static inline struct os_thread_state os_thread_state(const ucontext_t *interrupt
 #define OS_PRESERVED_REGISTERS 29, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28 /* aarch64 */
 
 static inline struct os_frame_rule os_frame_rule_at(uintptr_t return_address) {
-  struct os_frame_rule rule = {0, 0, OS_FRAME_COMPLEX};
+  struct os_frame_rule rule = {OS_FRAME_COMPLEX, 0, 0};
   (void)return_address;
   return rule;
 }

@@ -139,7 +139,8 @@ void report_sort_leaks(struct report *report) {
   free(sorting.stacks);
   free(sorting.inherited);
 
-  if (report->leaks) qsort(report->leaks, report->leak_count, sizeof *report->leaks, larger_first);
+  if (!report->leaks) return;
+  qsort(report->leaks, report->leak_count, sizeof *report->leaks, larger_first);
   for (size_t i = 0; i < report->leak_count; i++) report->leaks[i]->number = i + 1;
 }
 

@@ -95,13 +95,13 @@ CASE(large) {
 }
 
 CASE(interior) {
-  global = (char *)malloc(100) + 50;
+  global = (char *)use(malloc(100)) + 50;
 }
 
 /* A pointer just past a block keeps neither it nor its neighbour. */
 CASE(past_the_end) {
   static char *volatile ends[8];
-  for (int i = 0; i < 8; i++) ends[i] = (char *)malloc(32) + 32;
+  for (int i = 0; i < 8; i++) ends[i] = (char *)use(malloc(32)) + 32;
   REQUIRE(ends[0]);
 }
 
