@@ -3,7 +3,8 @@
 #include "slab.h"
 
 #include "slab_giant.h"
-#include "slab_policy.h"
+#include "pages_huge.h"
+#include "slab_retention.h"
 #include "slab_thread.h"
 
 /* What the heap would not keep once freed gains nothing from being in it. */
@@ -58,7 +59,7 @@ static NOINLINE void *allocate_zeroed_slowly(size_t size) {
   bool zeroed;
   void *block = allocate(place_for(size, 1, WORTH_PAGES), size, 1, &zeroed);
   if (!block || zeroed) return block;
-  if (size < WORTH_DISCARDING || slab_is_dense((char *)block + size / 2)) {
+  if (size < WORTH_DISCARDING || pages_huge_is_dense((char *)block + size / 2)) {
     return memset(block, 0, size);
   }
   int saved_errno = errno;
@@ -151,7 +152,7 @@ static void *stretch(void *block, enum place place, size_t size) {
 /* Room to spare makes growth by small steps cost linear time in all. While the heap is small,
  * memory is cheaper than copying. */
 static size_t with_headroom(size_t usable, size_t size) {
-  bool small_heap = __atomic_load_n(&slab_index.pages.size, __ATOMIC_RELAXED) <= SLAB_SMALL_HEAP;
+  bool small_heap = __atomic_load_n(&slab_index.pages.size, __ATOMIC_RELAXED) <= PAGES_HUGE_SMALL_HEAP;
   return size > usable ? max_size(size, usable + (small_heap ? usable : usable / 4)) : size;
 }
 

@@ -1,17 +1,14 @@
 #define _GNU_SOURCE 1
 #include "slab_cache.h"
 
-#ifndef P2
-#define P2 4096
-#endif
 /* A bin's capacity is so many bytes, within bounds on the number of blocks. */
 struct capacity_rule {
   size_t bytes, least, most;
 };
 
 static const struct capacity_rule at_first = {4 << 10, 1, SLAB_FEW_SLOTS};
-static const struct capacity_rule one_way = {128 << 10, 2, 512};
-static const struct capacity_rule two_way = {512 << 10, 4, P2};
+static const struct capacity_rule one_way = {128 << 10, 2, 1024};
+static const struct capacity_rule two_way = {512 << 10, 4, 4096};
 /* A large block that the program fills costs real memory while it waits, and next to filling it a
  * trip to the heap is nothing. One that it barely touches is the opposite case. */
 static const struct capacity_rule two_way_sparse = {1 << 20, 64, 256};

@@ -2,7 +2,7 @@
 #include "slab_giant.h"
 
 #include "slab_heap.h"
-#include "slab_policy.h"
+#include "pages_huge.h"
 
 /* Each is tens of megabytes at least, so there are few, and a plain array will do. */
 static struct giant {
@@ -20,7 +20,7 @@ static struct giant *find(const void *block) {
 }
 
 static bool is_dense(const struct giant *giant) {
-  return giant->size >= 2 * OS_HUGE_PAGE_SIZE && slab_is_dense(giant->start + giant->size / 2);
+  return giant->size >= 2 * OS_HUGE_PAGE_SIZE && pages_huge_is_dense(giant->start + giant->size / 2);
 }
 
 static char *map_aligned(size_t size, size_t alignment) {

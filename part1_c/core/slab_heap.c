@@ -3,14 +3,15 @@
 
 #include "arena.h"
 #include "bitmap.h"
-#include "slab_policy.h"
+#include "pages_huge.h"
+#include "slab_retention.h"
 
 struct slab_index slab_index;
 pthread_mutex_t slab_heap_mutex = PTHREAD_MUTEX_INITIALIZER;
 
 static struct pages *const pages = &slab_index.pages;
 static struct slab_retention retention;
-static struct slab_density density;
+static struct pages_huge_policy density;
 static size_t growth;
 static unsigned gives;
 
@@ -46,7 +47,7 @@ static void note_taken(const char *start, size_t count, size_t idle_before, bool
   __atomic_store_n(&growth, growth + fresh, __ATOMIC_RELAXED);
   slab_retention_grew(&retention, fresh);
   size_t end = (size_t)(start - pages->base) + bytes;
-  slab_density_advise(&density, pages->base, end - fresh, end, small_blocks);
+  pages_huge_advise(&density, pages->base, end - fresh, end, small_blocks);
 }
 
 static char *take(size_t count, bool small_blocks, bool *zeroed) {

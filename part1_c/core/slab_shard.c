@@ -103,6 +103,14 @@ static struct slab_span *steal_span(unsigned thief, unsigned size_class) {
   return NULL;
 }
 
+/* Stores 64 blocks in a row, two at a time. */
+static ALWAYS_INLINE void fill_downwards(void **end, const char *start, size_t bytes) {
+  typedef uintptr_t __attribute__((vector_size(2 * sizeof(uintptr_t)))) two_blocks;
+  two_blocks pair = {(uintptr_t)start + bytes, (uintptr_t)start};
+#pragma GCC unroll 32
+  for (size_t i = 1; i <= 32; i++, pair += 2 * bytes) memcpy(end - 2 * i, &pair, sizeof pair);
+}
+
 /* Stores the span's `count` lowest free blocks downwards from `end`. */
 static void take_from_span(struct slab_span *span, size_t bytes, void **end, size_t count) {
   span->free_count -= (uint16_t)count;
@@ -110,9 +118,7 @@ static void take_from_span(struct slab_span *span, size_t bytes, void **end, siz
   for (uint64_t *word = span->free_bits; count; word++, start += 64 * bytes) {
     uint64_t bits = *word;
     if (bits == UINT64_MAX && count >= 64) {
-      char *block = start + 64 * bytes;
-#pragma GCC unroll 8
-      for (void **slot = end - 64; slot < end; slot++) *slot = block -= bytes;
+      fill_downwards(end, start, bytes);
       end -= 64;
       count -= 64;
       bits = 0;
@@ -155,6 +161,19 @@ static struct slab_span *span_of(const void *block) {
   return span;
 }
 
+/* Whether the blocks begin with all those of the span that are not free yet. */
+static ALWAYS_INLINE bool completes_span(const struct slab_span *span, size_t bytes,
+                                         void *const *blocks, size_t count) {
+  uintptr_t start = (uintptr_t)slab_span_start(span);
+  size_t length = span->capacity * bytes, missing = (size_t)span->capacity - span->free_count;
+  if (missing > count) return false;
+#pragma GCC unroll 4
+  for (void *const *block = blocks + missing; block-- != blocks;) {
+    if ((uintptr_t)*block - start >= length) return false;
+  }
+  return true;
+}
+
 /* Frees the first of the blocks, and those after it that lie in the same span. Returns how many.
  * Neighbours tend to be freed together, so their bits are gathered in a register. */
 static ALWAYS_INLINE size_t give_to_span(struct slab_span *span, size_t bytes, uint64_t reciprocal,
@@ -187,7 +206,10 @@ static size_t give_to_shard(unsigned number, void **blocks, size_t count) {
       blocks[left++] = blocks[i++];
       continue;
     }
-    size_t given = give_to_span(span, bytes, page.reciprocal, blocks + i, count - i);
+    /* A span that is about to go has no use for its bitmap. */
+    size_t given = completes_span(span, bytes, blocks + i, count - i)
+                       ? (size_t)span->capacity - span->free_count
+                       : give_to_span(span, bytes, page.reciprocal, blocks + i, count - i);
     i += given;
     if (!span->free_count) enqueue(shard, span);
     span->free_count += (uint16_t)given;

@@ -9,7 +9,7 @@
 
 extern "C" {
 #include "part1_c/core/slab.h"
-#include "part1_c/core/slab_policy.h"
+#include "part1_c/core/slab_retention.h"
 }
 
 namespace {
@@ -192,7 +192,7 @@ TEST(Slab, ListsTheMappingsThatHoldBlocks) {
 TEST(SlabRetention, KeepsASmallSurplusAndReleasesAllOfALargeOne) {
   slab_retention policy{};
   EXPECT_EQ(slab_retention_keep(&policy, SLAB_KEEP_LEAST, 0), SLAB_KEEP_LEAST);
-  EXPECT_EQ(slab_retention_keep(&policy, 100 * SLAB_MIB, 0), 0u);
+  EXPECT_EQ(slab_retention_keep(&policy, SLAB_KEEP_LEAST + 1, 0), 0u);
   EXPECT_EQ(slab_retention_keep(&policy, SLAB_RELEASE_STEP + 1, 0), 0u);
 }
 
@@ -217,30 +217,6 @@ TEST(SlabRetention, DropsWhatStayedIdleThroughAWholeWindow) {
   policy.least_idle = 40 * SLAB_MIB;
   EXPECT_EQ(slab_retention_age(&policy, 50 * SLAB_MIB, 2 * SLAB_PATIENCE - 1), 50 * SLAB_MIB);
   EXPECT_EQ(slab_retention_age(&policy, 50 * SLAB_MIB, 2 * SLAB_PATIENCE), 10 * SLAB_MIB);
-}
-
-TEST(SlabDensity, LargeBlocksEarnHugePagesByBeingFilled) {
-  for (bool filled : {false, true}) {
-    char *heap = static_cast<char *>(os_map(16 * SLAB_MIB));
-    os_prefer_huge_pages(heap, 16 * SLAB_MIB, false);
-    for (size_t at = 0; at < 10 * SLAB_MIB; at += filled ? 4096 : SLAB_MIB) heap[at] = 1;
-    slab_density policy{};
-    slab_density_advise(&policy, heap, 10 * SLAB_MIB, 13 * SLAB_MIB, false);
-    EXPECT_EQ(policy.huge_end, filled ? 14 * SLAB_MIB : 0);
-    EXPECT_EQ(policy.sparse, !filled);
-    os_unmap(heap, 16 * SLAB_MIB);
-  }
-}
-
-TEST(SlabDensity, WaitsAfterAStall) {
-  char *heap = static_cast<char *>(os_map(OS_HUGE_PAGE_SIZE));
-  slab_density policy{};
-  policy.huge_cost = 10 * SLAB_USUAL_FILL_COST;
-  policy.retry_at = UINT64_MAX;
-  EXPECT_FALSE(slab_density_try_huge(&policy, heap, OS_HUGE_PAGE_SIZE));
-  policy.retry_at = 0;
-  EXPECT_TRUE(slab_density_try_huge(&policy, heap, OS_HUGE_PAGE_SIZE));
-  os_unmap(heap, OS_HUGE_PAGE_SIZE);
 }
 
 }  // namespace

@@ -2,8 +2,7 @@
  * stamped. */
 #define _GNU_SOURCE 1
 #include "bitmap.h"
-#include "slab_giant.h"
-#include "slab_thread.h"
+#include "slab_each.h"
 
 static const struct pages *const pages = &slab_index.pages;
 
@@ -67,19 +66,7 @@ void *slab_block_of(const void *address, size_t *size) {
 }
 
 void slab_walk(slab_visitor *visit, void *context) {
-  for (size_t page = 0; page < pages->top; page += run_length(page)) {
-    const struct slab_run *run = slab_run_at(page);
-    if (run->large_pages) {
-      visit(pages_address(pages, page), (size_t)run->large_pages << SLAB_PAGE_SHIFT, context);
-    } else if (run->span) {
-      size_t bytes = size_class_bytes(run->span->size_class);
-      for (size_t index = 0; index < run->span->capacity; index++) {
-        void *block = block_in_use(run->span, index, bytes);
-        if (block) visit(block, bytes, context);
-      }
-    }
-  }
-  slab_giant_walk(visit, context);
+  slab_each_block(visit, context);
 }
 
 void slab_each_mapping(slab_visitor *visit, void *context) {

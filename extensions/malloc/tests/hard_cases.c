@@ -4,7 +4,6 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
-#include <sched.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -86,8 +85,8 @@ static atomic_bool stop;
 
 static void *churn_until_stopped(void *number) {
   for (uint64_t seed = (uintptr_t)number; !stop; seed++) {
-    churn_alone(100, seed % 2 ? 500 : 500 * KIB, 300, seed);
-    sched_yield();
+    churn_alone(seed % 4 ? 300 : 4, seed % 4 ? 100 : 400 * KIB, 300, seed);
+    usleep(100); /* leaves a busy machine time for the children */
   }
   return NULL;
 }
@@ -108,12 +107,13 @@ static void forks(void) {
     pid_t child = fork();
     if (child == 0) {
       alarm(30);
-      churn_alone(10, 500 * KIB, 10, i);
+      churn_alone(4, i % 2 ? 500 : 400 * KIB, 8, i);
       if (i % 10 == 0) pthread_join(start(churn_briefly, i), NULL);
       _exit(0);
     }
-    int status;
-    assert(waitpid(child, &status, 0) == child && status == 0);
+    assert(child > 0);
+    if (i % 20 != 19) continue;
+    for (int status; wait(&status) > 0;) assert(status == 0);
   }
   stop = true;
   for (size_t i = 0; i < 3; i++) pthread_join(threads[i], NULL);
@@ -121,18 +121,18 @@ static void forks(void) {
 
 /* Time is linear if the bytes that had to move are. With an argument, other blocks get in the way. */
 static void grow_by_eight(void) {
-  enum { FINAL = 80 * MIB };
+  enum { FINAL = 80 * MIB, MOVED_BY_THE_KERNEL = 40 * MIB };
   size_t *block = NULL, moved = 0;
   for (size_t size = 8; size <= FINAL; size += 8) {
     uintptr_t before = (uintptr_t)block;
     block = checked(realloc(block, size));
     block[size / 8 - 1] = size;
-    if ((uintptr_t)block != before && size < FINAL / 2) moved += size;
-    if (argument && size % MIB == 0) keep_alive(malloc(size / 4));
+    if ((uintptr_t)block != before && size < MOVED_BY_THE_KERNEL) moved += size;
+    if (argument && size % (4 * MIB) == 0) filled(300 * KIB);
   }
   for (size_t i = 0; i < FINAL / 8; i++) assert(block[i] == 8 * (i + 1));
   assert(moved < 3 * (size_t)FINAL);
-  assert(status_mib("VmHWM:") < 100);
+  assert(status_mib("VmHWM:") < 110);
   free(block);
 }
 

@@ -143,7 +143,8 @@ TEST(MisuseDeathTest, APointerIntoABlockStopsTheProgram) {
   for (size_t size : kSizes) {
     char *block = static_cast<char *>(malloc(size));
     for (size_t offset : {1, 16, 16384}) {
-      if (offset < size) EXPECT_ABORTS(free(Opaque(block + offset)), "invalid pointer");
+      if (offset >= size) continue;
+      EXPECT_ABORTS(free(Opaque(block + offset)), "invalid pointer");
     }
     free(block);
   }
