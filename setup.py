@@ -1,4 +1,7 @@
-"""Builds the Python package's two C libraries for pip. extensions/refcount/BUILD does so for Bazel."""
+"""Builds the package's two C libraries for pip, as extensions/refcount/BUILD does for Bazel."""
+
+# setuptools ships no types.
+# mypy: disable-error-code="import-untyped,misc"
 
 import os
 import sys

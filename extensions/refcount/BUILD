@@ -22,6 +22,7 @@ cc_library(
         "-fvisibility=hidden",
     ],
     linkopts = ["-pthread"],
+    linkstatic = True,
     visibility = ["//extensions/profiling:__pkg__"],
     deps = [
         ":header",

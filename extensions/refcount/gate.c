@@ -5,6 +5,7 @@
 #include <sched.h>
 
 #include "part1_c/core/os_barrier.h"
+#include "part1_c/core/slab.h"
 
 FAST_THREAD_LOCAL struct gate_thread gate_self;
 int hk_private_paused;
@@ -94,6 +95,8 @@ static void thread_ends(void *unused) {
   struct gate_thread **link = &threads;
   while (*link != &gate_self) link = &(*link)->next;
   *link = gate_self.next;
+  slab_free(gate_self.spare);
+  gate_self.spare = NULL;
   gate_self.listed = false;
   gate_self.ending = true;
   gate_leave_slowly();
@@ -110,7 +113,8 @@ static void open_in_child(void) {
 __attribute__((constructor)) static void gate_init(void) {
   int saved_errno = errno;
   can_list = os_barrier_init() && pthread_key_create(&exit_key, thread_ends) == 0;
-  /* Registered after the slab's, so this runs first: threads may need its locks to leave the gate. */
+  /* Registered after the slab's, so this runs first: threads may need its locks to leave the gate.
+   */
   pthread_atfork(gate_close, gate_open, open_in_child);
   errno = saved_errno;
 }

@@ -1,8 +1,8 @@
 /* Keeps the collector and the other threads apart.
  *
  * A thread is "inside the gate" while it allocates, frees or changes a reference. The collector
- * closes the gate and waits for those inside to leave; nobody is interrupted. Entering costs a store
- * and a load, because the collector pays for the fence between them (os_barrier.h). */
+ * closes the gate and waits for those inside to leave; nobody is interrupted. Entering costs a
+ * store and a load, because the collector pays for the fence between them (os_barrier.h). */
 #ifndef HEAPKIT_REFCOUNT_GATE_H
 #define HEAPKIT_REFCOUNT_GATE_H
 
@@ -17,6 +17,8 @@ struct gate_thread {
   bool ending;
   size_t made, freed; /* objects; other threads read them */
   struct gate_thread *next;
+  /* A small block that it has freed, kept for its next object: that halves a temporary's cost. */
+  void *spare;
 };
 
 #pragma GCC visibility push(hidden)
@@ -34,18 +36,41 @@ static inline __attribute__((noreturn)) void misuse(const char *message) {
   os_die("heapkit refcount", message);
 }
 
+/* The outermost entry stores constants. Adding to `depth` would make each entry wait for the last.
+ */
 static ALWAYS_INLINE void gate_enter(void) {
-  unsigned depth = gate_self.depth;
-  __atomic_store_n(&gate_self.depth, depth + 1, __ATOMIC_RELAXED);
+  if (unlikely(gate_self.depth)) {
+    __atomic_store_n(&gate_self.depth, gate_self.depth + 1, __ATOMIC_RELAXED);
+    return;
+  }
+  __atomic_store_n(&gate_self.depth, 1, __ATOMIC_RELAXED);
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   bool closed = __atomic_load_n(&hk_private_paused, __ATOMIC_ACQUIRE);
-  if (unlikely(closed || !gate_self.listed) && depth == 0) gate_enter_slowly();
+  if (unlikely(closed || !gate_self.listed)) gate_enter_slowly();
 }
 
 static ALWAYS_INLINE void gate_leave(void) {
-  unsigned depth = gate_self.depth - 1;
-  __atomic_store_n(&gate_self.depth, depth, __ATOMIC_RELEASE);
-  if (unlikely(!gate_self.listed) && depth == 0) gate_leave_slowly();
+  if (unlikely(gate_self.depth > 1)) {
+    __atomic_store_n(&gate_self.depth, gate_self.depth - 1, __ATOMIC_RELAXED);
+    return;
+  }
+  __atomic_store_n(&gate_self.depth, 0, __ATOMIC_RELEASE);
+  if (unlikely(!gate_self.listed)) gate_leave_slowly();
+}
+
+/* For the hottest paths: the usual case of the two above, with nothing left to ask on the way out.
+ */
+static ALWAYS_INLINE void gate_leave_quickly(void) {
+  __atomic_store_n(&gate_self.depth, 0, __ATOMIC_RELEASE);
+}
+
+static ALWAYS_INLINE bool gate_enter_quickly(void) {
+  if (unlikely(gate_self.depth || !gate_self.listed)) return false;
+  __atomic_store_n(&gate_self.depth, 1, __ATOMIC_RELAXED);
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  if (likely(!__atomic_load_n(&hk_private_paused, __ATOMIC_ACQUIRE))) return true;
+  gate_leave_quickly();
+  return false;
 }
 
 /* Adds one to `made` or `freed`, inside the gate. */

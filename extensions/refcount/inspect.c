@@ -42,9 +42,9 @@ struct survey {
 };
 
 static void discount_weak_owner(void *block, size_t size, void *unused) {
-  (void)size;
+  (void)size, (void)unused;
   struct header *header = block;
-  if (is_alive(header)) trace_discount(header->weak, unused);
+  if (is_alive(header)) trace_discount(header->weak);
 }
 
 /* Surveyed objects are coloured REACHED: GARBAGE may be another thread's, which it is freeing. */
@@ -76,7 +76,7 @@ void hk_survey(void **handles, size_t count, hk_survey_node *node, hk_survey_edg
                void *context) {
   struct survey survey = {node, edge, context, NULL};
   trace_begin();
-  for (size_t i = 0; i < count; i++) trace_discount(handles[i], NULL);
+  for (size_t i = 0; i < count; i++) trace_discount(handles[i]);
   slab_walk(discount_weak_owner, NULL);
   struct header *surveyed = trace_find_garbage(TRACE_WEAK_AS_STRONG).garbage;
   for (struct header *header = surveyed, *next; header; header = next) {
@@ -97,7 +97,7 @@ static void check_reference(void *reference, void *sound) {
   size_t size;
   struct header *header = header_of(reference);
   if (slab_block_of(header, &size) == header && is_alive(header)) {
-    trace_discount(reference, NULL);
+    trace_discount(reference);
   } else {
     *(bool *)sound = false;
   }

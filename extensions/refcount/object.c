@@ -7,6 +7,7 @@
 #include "part1_c/core/slab.h"
 
 FAST_THREAD_LOCAL struct object_thread object_self;
+FAST_THREAD_LOCAL void *hk_private_last_retained;
 
 enum { GRANULE = 16, SMALL_SIZE = 64 };
 
@@ -23,6 +24,9 @@ static ALWAYS_INLINE void *initialise(struct header *header, const hk_type *type
 
 static void *allocate(const hk_type *type, size_t size) {
   gate_enter();
+  /* Or a spare of a size that is no longer in use would keep its place for ever. */
+  if (gate_self.spare) slab_free(gate_self.spare);
+  gate_self.spare = NULL;
   struct header *header = slab_allocate_zeroed(sizeof *header + size);
   void *object = header ? initialise(header, type) : NULL;
   gate_leave();
@@ -33,7 +37,7 @@ static NOINLINE void *new_slowly(const hk_type *type, size_t size) {
   void *object = NULL;
   if (size <= PTRDIFF_MAX / 2) {
     object_self.until_poll -= (ptrdiff_t)(sizeof(struct header) + size);
-    if (object_self.until_poll < 0) collect_if_due();
+    if (object_self.until_poll < 0) collect_if_due(size);
     object = allocate(type, size);
     if (!object && collect_for_room()) object = allocate(type, size);
   }
@@ -41,22 +45,37 @@ static NOINLINE void *new_slowly(const hk_type *type, size_t size) {
   return object;
 }
 
+static ALWAYS_INLINE bool take_small_block(size_t size, void **block) {
+  struct header *spare = gate_self.spare;
+  if (spare && spare->small_size == size) {
+    gate_self.spare = NULL;
+    *block = spare;
+    return true;
+  }
+  object_self.until_poll -= (ptrdiff_t)size;
+  return slab_try_allocate(size, block);
+}
+
 void *hk_new(const hk_type *type, size_t size) {
   if (!type) type = &plain_bytes;
-  if (unlikely(size > SMALL_SIZE || object_self.until_poll <= 0)) return new_slowly(type, size);
-  gate_enter();
-  void *block, *object = NULL;
-  if (likely(slab_try_allocate(sizeof(struct header) + size, &block))) {
-    object_self.until_poll -= (ptrdiff_t)(sizeof(struct header) + size);
-    object = initialise(block, type);
-    /* Unrolled into a few stores, where memset of a variable size would be a call. */
-#pragma GCC unroll 4
-    for (size_t at = 0; at < SMALL_SIZE; at += GRANULE) {
-      if (at < size) memset((char *)object + at, 0, GRANULE);
-    }
+  if (unlikely(size > SMALL_SIZE || object_self.until_poll < 0 || !gate_enter_quickly())) {
+    return new_slowly(type, size);
   }
-  gate_leave();
-  return likely(object) ? object : new_slowly(type, size);
+  size_t block_size = align_up(sizeof(struct header) + size, GRANULE);
+  void *block;
+  if (unlikely(!take_small_block(block_size, &block))) {
+    gate_leave_quickly();
+    return new_slowly(type, size);
+  }
+  char *object = initialise(block, type);
+  header_of(object)->small_size = (uint8_t)block_size;
+  /* Unrolled into a few stores, where memset of a variable size would be a call. */
+#pragma GCC unroll 4
+  for (size_t at = 0; at < SMALL_SIZE; at += GRANULE) {
+    if (at < size) memset(object + at, 0, GRANULE);
+  }
+  gate_leave_quickly();
+  return object;
 }
 
 /* The collector reads counts one at a time. A thread that retained a child and then released its
@@ -71,7 +90,12 @@ void hk_private_retain_slowly(unsigned old_count) {
 /* Inside the gate. */
 static ALWAYS_INLINE void free_block(struct header *header) {
   gate_tally(&gate_self.freed);
-  slab_free(header);
+  if (!gate_self.spare && header->small_size && gate_self.listed) {
+    header->colour = UNTRACED;
+    gate_self.spare = header;
+  } else {
+    slab_free(header);
+  }
 }
 
 void object_dispose(struct header *header) {
@@ -86,10 +110,46 @@ static void release_reference(void *reference, void *context) {
   hk_release(reference);
 }
 
+void *hk_new_from(const hk_type *type, const void *initial, size_t size) {
+  void *object = hk_new(type, size);
+  if (likely(object)) {
+    gate_enter();
+    memcpy(object, initial, size);
+    gate_leave();
+  } else if (type && type->visit) {
+    type->visit((void *)initial, release_reference, NULL);
+    errno = ENOMEM;
+  }
+  return object;
+}
+
+static void push_dying(struct header *header) {
+  header->next_dying = object_self.dying;
+  object_self.dying = header;
+}
+
+/* Inside the gate. Nobody can gain a reference to an object that has one owner and no weak
+ * reference, so it needs no atomic subtraction, which costs more than all the rest of a release. */
+static ALWAYS_INLINE bool drop_only_reference(struct header *header) {
+  if (__atomic_load_n(&header->count, __ATOMIC_ACQUIRE) != 1) return false;
+  if (unlikely(__atomic_load_n(&header->weak, __ATOMIC_RELAXED))) return false;
+  __atomic_store_n(&header->count, 0, __ATOMIC_RELAXED);
+  return true;
+}
+
+static void release_child(void *child, void *context) {
+  if (!child) return;
+  if (drop_only_reference(header_of(child))) {
+    push_dying(header_of(child));
+  } else {
+    release_reference(child, context);
+  }
+}
+
 /* Inside the gate, which it leaves. Children that die here only join the stack of the dying. */
 static ALWAYS_INLINE void dismantle_and_leave(struct header *header) {
   const hk_type *type = header->type;
-  if (type->visit) type->visit(object_of(header), release_reference, NULL);
+  if (type->visit) type->visit(object_of(header), release_child, NULL);
   if (unlikely(type->dispose)) {
     header->colour = UNTRACED;
     gate_leave();
@@ -125,18 +185,36 @@ void object_drain(void) {
 
 void hk_private_release_last(void *object, unsigned old_count) {
   if (unlikely(old_count == 0)) misuse("hk_release of an object that was already freed");
-  struct header *header = header_of(object);
-  bool outermost = !gate_self.depth && !object_self.draining;
   gate_enter();
-  if (unlikely(header->weak)) weak_clear(header);
-  if (outermost && !header->needs_destroy) {
-    dismantle_and_leave(header);
-  } else {
-    header->next_dying = object_self.dying;
-    object_self.dying = header;
-    gate_leave();
+  if (header_of(object)->weak) weak_clear(header_of(object));
+  push_dying(header_of(object));
+  gate_leave();
+  object_drain();
+}
+
+static NOINLINE void release_atomically(void *object) {
+  unsigned old = __atomic_fetch_sub(&header_of(object)->count, 1, __ATOMIC_ACQ_REL);
+  if (old <= 1) hk_private_release_last(object, old);
+}
+
+/* The count was 1 a moment ago. */
+void hk_private_release_only(void *object) {
+  struct header *header = header_of(object);
+  const hk_type *type = header->type;
+  bool entered = gate_enter_quickly();
+  if (unlikely(!entered || !drop_only_reference(header))) {
+    if (entered) gate_leave_quickly();
+    release_atomically(object);
+    return;
   }
-  if (outermost && object_self.dying) object_drain();
+  if (likely(!header->needs_destroy && !type->dispose && !object_self.collecting)) {
+    if (type->visit) type->visit(object, release_child, NULL);
+    free_block(header);
+  } else {
+    push_dying(header);
+  }
+  gate_leave_quickly();
+  if (object_self.dying) object_drain();
 }
 
 size_t hk_count(const void *object) {

@@ -27,7 +27,8 @@ struct header {
   uint8_t colour;
   bool locked;
   bool needs_destroy;
-  unsigned count; /* last, where refcount.h finds it */
+  uint8_t small_size; /* of its block, if hk_new's fast path made it; otherwise 0 */
+  unsigned count;     /* last, where refcount.h finds it */
 };
 
 _Static_assert(sizeof(struct header) == 32, "objects are aligned to 16, just after their count");
@@ -37,6 +38,8 @@ struct object_thread {
   struct header *locked;
   ptrdiff_t until_poll; /* bytes that it may allocate before it asks whether to collect */
   size_t freed_bytes;   /* of dying objects, counted only while it collects */
+  size_t kept_at_poll;  /* objects made less objects freed, when it last measured the heap */
+  unsigned polls_skipped;
   bool draining, collecting;
 };
 

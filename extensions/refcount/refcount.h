@@ -29,9 +29,9 @@ typedef void hk_visitor(void *reference, void *context);
 typedef struct hk_type {
   const char *name;
 
-  /* Calls visitor(reference, context) once for each reference that the object owns, and does nothing
-   * else. It must cope with an object that is still all zero. The library releases these references
-   * when it frees the object. */
+  /* Calls visitor(reference, context) once for each reference that the object owns, and does
+   * nothing else. It must cope with an object that is still all zero. The library releases these
+   * references when it frees the object. */
   void (*visit)(void *object, hk_visitor *visitor, void *context);
 
   /* The destructor. It runs exactly once, while the object and all that it refers to are whole, and
@@ -39,8 +39,8 @@ typedef struct hk_type {
    * resurrect the object by retaining it. */
   void (*destroy)(void *object);
 
-  /* Runs last, when the object is past resurrection and its visited references are gone. This is the
-   * place to free memory that `visit` reads, such as an array of references. */
+  /* Runs last, when the object is past resurrection and its visited references are gone. This is
+   * the place to free memory that `visit` reads, such as an array of references. */
   void (*dispose)(void *object);
 } hk_type;
 
@@ -49,6 +49,10 @@ typedef struct hk_type {
 /* New: `size` zeroed bytes, aligned to 16. `type` may be NULL, for plain bytes. May collect, and so
  * run destructors. NULL, with errno set to ENOMEM, if memory is short even after that. */
 void *hk_new(const hk_type *type, size_t size);
+
+/* New: like hk_new, with a copy of the `size` bytes at `initial`. Steals the references among them
+ * that `visit` reports, even if it fails. Faster than filling in each field with hk_give. */
+void *hk_new_from(const hk_type *type, const void *initial, size_t size);
 
 /* Borrows `object`, and returns a new reference to it. NULL gives NULL. */
 void *hk_retain(void *object);
@@ -93,8 +97,8 @@ void *hk_weak_get(hk_weak *weak);
 
 /* ---- The cycle collector ---- */
 
-/* Frees every object that only cycles keep alive, and returns how many objects it freed. It needs no
- * memory. Called from a destructor that a collection is running, it does nothing. */
+/* Frees every object that only cycles keep alive, and returns how many objects it freed. It needs
+ * no memory. Called from a destructor that a collection is running, it does nothing. */
 size_t hk_collect(void);
 
 /* By default hk_new collects whenever the heap has doubled. Returns the old setting. */
@@ -111,7 +115,8 @@ bool hk_check(void);
 
 /* ---- For bindings to other languages ----
  *
- * The callbacks run while other threads are held off. They may retain, but not wait for a thread. */
+ * The callbacks run while other threads are held off. They may retain, but not wait for a thread.
+ */
 
 /* Lends each live object of `type` to `visitor`. */
 void hk_each_object(const hk_type *type, hk_visitor *visitor, void *context);
@@ -132,7 +137,9 @@ void hk_survey(void **handles, size_t count, hk_survey_node *node, hk_survey_edg
 #define HK_PRIVATE_MAX_COUNT 0x7fffffffu
 
 extern int hk_private_paused;
+extern __thread void *hk_private_last_retained __attribute__((tls_model("initial-exec")));
 void hk_private_retain_slowly(unsigned old_count);
+void hk_private_release_only(void *object);
 void hk_private_release_last(void *object, unsigned old_count);
 
 #ifndef HK_PRIVATE_INLINE
@@ -141,6 +148,7 @@ void hk_private_release_last(void *object, unsigned old_count);
 
 HK_PRIVATE_INLINE void *hk_retain(void *object) {
   if (!object) return NULL;
+  hk_private_last_retained = object;
   unsigned old = __atomic_fetch_add(HK_PRIVATE_COUNT(object), 1, __ATOMIC_SEQ_CST);
   if (__builtin_expect(old - 1 >= HK_PRIVATE_MAX_COUNT - 1 ||
                            __atomic_load_n(&hk_private_paused, __ATOMIC_SEQ_CST),
@@ -152,6 +160,14 @@ HK_PRIVATE_INLINE void *hk_retain(void *object) {
 
 HK_PRIVATE_INLINE void hk_release(void *object) {
   if (!object) return;
+  /* An only reference has a cheaper way out. One that was just retained is seldom the only one, and
+   * looking would fetch a contended cache line twice. */
+  if (object == hk_private_last_retained) {
+    hk_private_last_retained = NULL;
+  } else if (__atomic_load_n(HK_PRIVATE_COUNT(object), __ATOMIC_RELAXED) == 1) {
+    hk_private_release_only(object);
+    return;
+  }
   unsigned old = __atomic_fetch_sub(HK_PRIVATE_COUNT(object), 1, __ATOMIC_ACQ_REL);
   if (old <= 1) hk_private_release_last(object, old);
 }

@@ -1,5 +1,6 @@
 /* A weak reference is a small object that points at its target without counting. The target owns a
- * reference to it, and clears it on dying. Its lock keeps the target's memory in place meanwhile. */
+ * reference to it, and clears it on dying. Its lock keeps the target's memory in place meanwhile.
+ */
 #define _GNU_SOURCE 1
 #include "extensions/refcount/object.h"
 

@@ -1,6 +1,6 @@
 """The classic mistakes of ctypes bindings, each beside the right way.
 
-Every wrong version really runs. It stops just short of the crash, reports the damage and repairs it.
+Every wrong version really runs. It stops short of the crash, reports the damage and repairs it.
 """
 
 import ctypes

@@ -1,5 +1,6 @@
 /* The part of CPython's stable ABI that the glue uses. It is declared here so that one build serves
- * every Python from 3.11 on, and needs no Python.h. The running interpreter supplies the symbols. */
+ * every Python from 3.11 on, and needs no Python.h. The running interpreter supplies the symbols.
+ */
 #ifndef HEAPKIT_GLUE_CPYTHON_H
 #define HEAPKIT_GLUE_CPYTHON_H
 
@@ -35,8 +36,8 @@ void PyErr_WriteUnraisable(PyObject *culprit);
 PyObject *PyCapsule_New(void *pointer, const char *name, void (*destructor)(PyObject *));
 void *PyCapsule_GetPointer(PyObject *capsule, const char *name);
 
-/* GetItem lends its result, SetItem steals its item, and Append borrows it. Making a list or a tuple
- * may start Python's collector, and so run any code at all. */
+/* GetItem lends its result, SetItem steals its item, and Append borrows it. Making a list or a
+ * tuple may start Python's collector, and so run any code at all. */
 PyObject *PyList_New(ssize_t size);
 ssize_t PyList_Size(PyObject *list);
 PyObject *PyList_GetItem(PyObject *list, ssize_t index);
@@ -51,6 +52,7 @@ PyObject *PyLong_FromVoidPtr(void *pointer);
 PyObject *PyUnicode_FromString(const char *utf8);
 PyObject *PyObject_CallNoArgs(PyObject *callable);
 PyObject *PyWeakref_NewRef(PyObject *target, PyObject *callback);
+int PyArg_ParseTuple(PyObject *tuple, const char *format, ...);
 PyObject *Py_BuildValue(const char *format, ...);
 
 #pragma GCC visibility pop

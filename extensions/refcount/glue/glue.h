@@ -1,5 +1,6 @@
 /* What the Python package calls through ctypes.PyDLL, which keeps the interpreter lock and raises
  * any exception that a function sets. Arguments are borrowed, and a PyObject result is new.
+ * ctypes takes 100 ns to convert each argument, so frequent calls pass several as one tuple.
  *
  * A "ref" is the tuple (capsule, address, address of the type), or None for a closed handle. The
  * capsule owns one reference to a C object, and releases it when Python frees the capsule. Python's
@@ -24,7 +25,7 @@ size_t hk_py_count(PyObject *ref);
 
 /* node.c: the C side of heapkit.Object. */
 PyObject *hk_py_new(void);
-PyObject *hk_py_new_with(size_t size, PyObject *payload, PyObject *on_free);
+PyObject *hk_py_new_with(PyObject *arguments); /* (size, payload, on_free) */
 void hk_py_add_reference(PyObject *ref, PyObject *target);
 void hk_py_remove_reference(PyObject *ref, PyObject *target);
 PyObject *hk_py_references(PyObject *ref);
@@ -44,9 +45,9 @@ void hk_py_reclaim(void);
 /* simulator.c. A state is a capsule or None. Chunks go by number, and -1 is no chunk. */
 PyObject *hk_py_state_new(void);
 int hk_py_state_malloc(PyObject *state);
-void hk_py_state_update(PyObject *state, const char *name, int chunk);
-void hk_py_state_link(PyObject *state, int source, int target);
-void hk_py_state_unlink(PyObject *state, int source, int target);
+void hk_py_state_update(PyObject *arguments); /* (state, name, chunk) */
+void hk_py_state_link(PyObject *arguments);   /* (state, source, target) */
+void hk_py_state_unlink(PyObject *arguments); /* (state, source, target) */
 bool hk_py_state_marked(PyObject *state, int chunk);
 PyObject *hk_py_state_references(PyObject *state, int chunk);
 PyObject *hk_py_state_heap(PyObject *state);

@@ -10,13 +10,13 @@
 enum { INLINE_REFERENCES = 2 };
 
 struct node {
-  size_t count, capacity; /* the capacity is 0 while the references are inline */
+  size_t size;
+  uint32_t count, capacity; /* the capacity is 0 while the references are inline */
   union {
     void *inline_references[INLINE_REFERENCES];
     void **references;
   };
   struct attachments attached;
-  size_t size;
   alignas(16) unsigned char bytes[];
 };
 
@@ -94,13 +94,9 @@ static struct node *node_of(PyObject *ref) {
   return NULL;
 }
 
-PyObject *hk_py_new(void) {
-  return hk_py_new_with(0, Py_None, Py_None);
-}
-
-PyObject *hk_py_new_with(size_t size, PyObject *payload, PyObject *on_free) {
+static PyObject *new_node(size_t size, PyObject *payload, PyObject *on_free) {
   const hk_type *type = on_free == Py_None ? &plain_node : &watched_node;
-  struct node *node = size <= PTRDIFF_MAX ? hk_new(type, sizeof *node + size) : NULL;
+  struct node *node = hk_new(type, sizeof *node + size);
   if (!node) return PyErr_NoMemory();
   node->size = size;
   PyObject *ref = hk_py_adopt(node);
@@ -110,8 +106,21 @@ PyObject *hk_py_new_with(size_t size, PyObject *payload, PyObject *on_free) {
   return ref;
 }
 
+PyObject *hk_py_new(void) {
+  return new_node(0, Py_None, Py_None);
+}
+
+PyObject *hk_py_new_with(PyObject *arguments) {
+  ssize_t size;
+  PyObject *payload, *on_free;
+  if (!PyArg_ParseTuple(arguments, "nOO:Object", &size, &payload, &on_free)) return NULL;
+  if (size < 0) return PyErr_Format(PyExc_ValueError, "size must be 0 or more, not %zd", size);
+  return new_node((size_t)size, payload, on_free);
+}
+
 static bool make_room(struct node *node) {
   if (node->count < (node->capacity ? node->capacity : INLINE_REFERENCES)) return true;
+  if (node->count > UINT32_MAX / 2) return false;
   void **grown =
       realloc(node->capacity ? node->references : NULL, 2 * node->count * sizeof(void *));
   if (!grown) return false;

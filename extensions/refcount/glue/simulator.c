@@ -60,21 +60,33 @@ int hk_py_state_malloc(PyObject *capsule) {
   return chunk ? chunk->number : NO_CHUNK;
 }
 
-void hk_py_state_update(PyObject *capsule, const char *name, int number) {
+void hk_py_state_update(PyObject *arguments) {
+  PyObject *capsule;
+  const char *name;
+  int number;
+  if (!PyArg_ParseTuple(arguments, "Osi", &capsule, &name, &number)) return;
   HeapChunk *chunk;
   if (!look_up(capsule, number, &chunk)) return;
   if (!tryUpdateStack(state_of(capsule), name, chunk)) PyErr_NoMemory();
 }
 
-void hk_py_state_link(PyObject *capsule, int source, int target) {
-  HeapChunk *from = chunk_of(capsule, source), *to;
-  if (!from || !look_up(capsule, target, &to)) return;
+static bool look_up_ends(PyObject *arguments, HeapChunk **from, HeapChunk **to) {
+  PyObject *capsule;
+  int source, target;
+  if (!PyArg_ParseTuple(arguments, "Oii", &capsule, &source, &target)) return false;
+  *from = chunk_of(capsule, source);
+  return *from && look_up(capsule, target, to);
+}
+
+void hk_py_state_link(PyObject *arguments) {
+  HeapChunk *from, *to;
+  if (!look_up_ends(arguments, &from, &to)) return;
   if (!tryAddReference(from, to)) PyErr_NoMemory();
 }
 
-void hk_py_state_unlink(PyObject *capsule, int source, int target) {
-  HeapChunk *from = chunk_of(capsule, source), *to;
-  if (!from || !look_up(capsule, target, &to)) return;
+void hk_py_state_unlink(PyObject *arguments) {
+  HeapChunk *from, *to;
+  if (!look_up_ends(arguments, &from, &to)) return;
   if (!removeReference(from, to)) {
     PyErr_Format(PyExc_ValueError, "there is no such reference to remove");
   }
@@ -172,5 +184,6 @@ void hk_py_save_picture(const char *dot, const char *path) {
   void *thread = PyEval_SaveThread();
   bool saved = picture_save(dot, path, &error);
   PyEval_RestoreThread(thread);
-  if (!saved) PyErr_Format(picture_format(path) ? PyExc_OSError : PyExc_ValueError, "%s", error.message);
+  if (!saved)
+    PyErr_Format(picture_format(path) ? PyExc_OSError : PyExc_ValueError, "%s", error.message);
 }

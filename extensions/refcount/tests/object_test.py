@@ -50,7 +50,7 @@ class ObjectTest(LeakCheckedTest):
         self.assertRaisesRegex(ValueError, "size", Object, size=-1)
         self.assertRaises(TypeError, Object, size=1.5)
         for size in (2**60, 2**63 - 1, 2**64, 2**64 + 8):
-            self.assertRaises(MemoryError, Object, size=size, on_free=self.fail)
+            self.assertRaises((MemoryError, OverflowError), Object, size=size, on_free=self.fail)
         self.assertRaisesRegex(TypeError, "on_free", Object, on_free=3)
         self.assertRaisesRegex(TypeError, "not to int", Object().add_reference, 4096)
         self.assertRaisesRegex(TypeError, "not to NoneType", Object().remove_reference, None)

@@ -35,7 +35,9 @@ class PipTest(unittest.TestCase):
         self.call(self.python, "-m", "pip", "install", *options, source, PYTHONPATH=lent)
 
     def check_installation(self):
-        question = "import heapkit; print(heapkit.get_include(), heapkit.get_library_dir(), sep='\\n')"
+        question = (
+            "import heapkit; print(heapkit.get_include(), heapkit.get_library_dir(), sep='\\n')"
+        )
         include, package = self.call(self.python, "-c", question).splitlines()
         self.assertTrue(Path(package, "py.typed").is_file())
         self.assertTrue(package.startswith(str(self.folder / "venv")))

@@ -116,6 +116,16 @@ TEST_F(Refcount, EachCallBorrowsOrStealsAsItSays) {
   EXPECT_EQ(destroyed, 2u);
 }
 
+TEST_F(Refcount, NewFromStealsEvenWhenItFails) {
+  Node initial = {New(), nullptr, 7, 0};
+  Node *node = static_cast<Node *>(hk_new_from(&kPlain, &initial, sizeof initial));
+  EXPECT_EQ(node->id, 7);
+  EXPECT_EQ(hk_count(node->next), 1u);
+  initial.next = node;
+  EXPECT_EQ(hk_new_from(&kPlain, &initial, SIZE_MAX), nullptr);
+  EXPECT_EQ(destroyed, 1u);
+}
+
 TEST_F(Refcount, ImpossibleSizesFail) {
   for (size_t size : {SIZE_MAX, SIZE_MAX - 16, SIZE_MAX / 2, SIZE_MAX / 8}) {
     errno = 0;
@@ -136,8 +146,8 @@ TEST_F(Refcount, TenMillionInAChainNeedNoStack) {
 }
 
 TEST_F(Refcount, DestructorsThatReleaseDoNotRecurse) {
-  const hk_type link = {"link", nullptr, [](void *self) { hk_release(*static_cast<void **>(self)); },
-                        nullptr};
+  const hk_type link = {"link", nullptr,
+                        [](void *self) { hk_release(*static_cast<void **>(self)); }, nullptr};
   void *head = nullptr;
   for (int i = 0; i < 300000; i++) {
     void **node = static_cast<void **>(hk_new(&link, sizeof(void *)));
@@ -254,6 +264,35 @@ TEST_F(Refcount, CollectsByItselfByBytes) {
   EXPECT_LT(peak, 100u);
 }
 
+TEST_F(Refcount, BuffersThatDestructorsReleaseDoNotCountAsLive) {
+  hk_collect_automatically(true);
+  std::map<Node *, void *> buffers;
+  on_destroy = [&](Node *node) { hk_release(buffers.extract(node).mapped()); };
+  for (int i = 0; i < 2000; i++) {
+    Node *node = Ring(1);
+    buffers[node] = hk_new(nullptr, 100000);
+    hk_release(node);
+    EXPECT_LT(buffers.size(), 200u);
+  }
+  hk_collect();
+}
+
+TEST_F(Refcount, GarbageStaysBoundedAfterALargeHeapIsDropped) {
+  hk_collect_automatically(true);
+  Node *head = nullptr;
+  for (int i = 0; i < 300000; i++) {
+    Node initial = {head, nullptr, 0, 0};
+    head = static_cast<Node *>(hk_new_from(&kPlain, &initial, sizeof initial));
+  }
+  hk_release(head);
+  size_t peak = 0;
+  for (int i = 0; i < 300000; i++) {
+    hk_release(Ring(1, kPlain));
+    peak = std::max(peak, hk_live_objects());
+  }
+  EXPECT_LT(peak, 150000u);
+}
+
 TEST_F(Refcount, AgreesWithANaiveModel) {
   std::mt19937 random(1);
   std::map<Node *, std::array<Node *, 2>> model;
@@ -279,7 +318,8 @@ TEST_F(Refcount, AgreesWithANaiveModel) {
     for (std::vector<Node *> todo = roots; !todo.empty();) {
       Node *node = todo.back();
       todo.pop_back();
-      if (node && counts[node]++ == 0) todo.insert(todo.end(), {model.at(node)[0], model.at(node)[1]});
+      if (node && counts[node]++ == 0)
+        todo.insert(todo.end(), {model.at(node)[0], model.at(node)[1]});
     }
     ASSERT_EQ(hk_live_objects(), counts.size());
     for (auto [node, count] : counts) ASSERT_EQ(hk_count(node), count);

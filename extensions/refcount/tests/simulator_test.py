@@ -37,7 +37,7 @@ class SimulatorTest(unittest.TestCase):
         self.assertRaisesRegex(ValueError, "swept", self.state.update_stack, "x", c)
         self.assertRaisesRegex(ValueError, "another", a.add_reference, ProgramState().heap_malloc())
         self.assertRaisesRegex(ValueError, "no such reference", a.remove_reference, a)
-        self.assertRaisesRegex(ValueError, "NUL", self.state.update_stack, "a\0b", a)
+        self.assertRaisesRegex(ValueError, "null character", self.state.update_stack, "a\0b", a)
         self.assertRaises(TypeError, self.state.update_stack, 1, a)
         self.assertRaises(TypeError, a.add_reference, 1)
         self.assertRaises(TypeError, copy.copy, self.state)

@@ -21,6 +21,7 @@ OPERATIONS = {
     "create": "Create and release",
     "retain": "Retain and release",
     "contended": "Retain and release, one shared object",
+    "assign": "Assign a field that threads may share",
     "replace": "Replace one of 100,000 at random",
     "trees": "Build and drop trees, per node",
 }

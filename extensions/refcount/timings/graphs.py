@@ -1,4 +1,4 @@
-"""graphs.py cpython|heapkit SHAPE COUNT: times one collection of a graph that native.cc also builds."""
+"""graphs.py cpython|heapkit SHAPE COUNT: times one collection of a graph like native.cc's."""
 
 import gc
 import sys
@@ -30,6 +30,7 @@ def main() -> None:
     gc.collect()
     gc.disable()
     nodes: list[Any]
+    link: Any
     if library == "heapkit":
         import heapkit
 
@@ -49,7 +50,7 @@ def main() -> None:
     start = time.perf_counter()
     freed = collect()
     print(time.perf_counter() - start)
-    assert freed < count if shape == "live" else count in (freed, destroyed) or freed > count
+    assert (freed >= count) == (shape != "live") and destroyed == (count if watched else 0)
 
 
 if __name__ == "__main__":

@@ -50,10 +50,12 @@ struct Ours {
   static Pointer Make() { return Pointer(hk_new(&kNode, sizeof(Node))); }
 
   static Pointer Make(Pointer first, Pointer second) {
-    Pointer parent = Make();
-    hk_give(parent.get(), &parent.get()->first, first.Take());
-    hk_give(parent.get(), &parent.get()->second, second.Take());
-    return parent;
+    Node initial = {first.Take(), second.Take()};
+    return Pointer(hk_new_from(&kNode, &initial, sizeof initial));
+  }
+
+  static void Assign(Node *owner, const Pointer &value) {
+    hk_set(owner, &owner->first, value.get());
   }
 };
 
@@ -68,6 +70,9 @@ struct Standard {
   static Pointer Make(Pointer first, Pointer second) {
     return std::make_shared<Node>(Node{std::move(first), std::move(second)});
   }
+
+  // Like hk_set, this is safe while other threads use the field.
+  static void Assign(Node *owner, const Pointer &value) { std::atomic_store(&owner->first, value); }
 };
 
 template <class Library>
@@ -84,6 +89,9 @@ void RunRow(const std::string &row, size_t count, const typename Library::Pointe
   } else if (row == "retain" || row == "contended") {
     Pointer original = row == "retain" ? Library::Make() : common;
     for (size_t i = 0; i < count; i++) keep_alive(Pointer(original).get());
+  } else if (row == "assign") {
+    Pointer owner = Library::Make(), values[] = {Library::Make(), Library::Make()};
+    for (size_t i = 0; i < count; i++) Library::Assign(owner.get(), values[i % 2]);
   } else if (row == "replace") {
     std::vector<Pointer> live(100000);
     uint64_t seed = 1;
@@ -113,9 +121,10 @@ double TimeCollection(const std::string &shape, size_t count) {
   std::vector<Node *> nodes(count);
   for (Node *&node : nodes) node = static_cast<Node *>(hk_new(type, sizeof(Node)));
   bool in_pairs = shape == "pairs" || shape == "destructors";
+  bool crossed = shape == "random" || shape == "live";
   for (size_t i = 0; i < count; i++) {
     hk_set(nodes[i], &nodes[i]->first, nodes[in_pairs ? i ^ 1 : (i + 1) % count]);
-    if (shape == "random" || shape == "live") {
+    if (crossed) {
       hk_set(nodes[i], &nodes[i]->second, nodes[(i * 2654435761 >> 7) % count]);
     }
   }

@@ -9,13 +9,15 @@ from heapkit._handle import AnyHandle, Handle, classes, wrap
 from heapkit._native import glue, locked
 
 
-# ctypes passes a result to its type's _check_retval_ at once, before an exception can lose it.
-class _NewResult(ctypes.c_void_p):
-    _check_retval_ = glue.hk_py_adopt
+def _restype(converter: str) -> type[ctypes.c_void_p]:
+    """ctypes passes a result to _check_retval_ at once, before an exception can lose it."""
+    convert = glue[converter]
 
+    class Result(ctypes.c_void_p):
+        _check_retval_ = convert
 
-class _BorrowedResult(ctypes.c_void_p):
-    _check_retval_ = glue.hk_py_borrow
+    convert.restype, convert.argtypes = ctypes.py_object, [Result]
+    return Result
 
 
 class _Retained:
@@ -36,13 +38,13 @@ class _Result(Generic[AnyHandle]):
 class New(_Result[AnyHandle]):
     """A result that the caller owns. The handle takes that reference over."""
 
-    restype = _NewResult
+    restype = _restype("hk_py_adopt")
 
 
 class Borrowed(_Result[AnyHandle]):
     """A result that something else owns. The handle retains a reference of its own."""
 
-    restype = _BorrowedResult
+    restype = _restype("hk_py_borrow")
 
 
 class Stolen:
@@ -107,7 +109,7 @@ def bind(function: Any, result: Any, *parameters: Any) -> Callable[..., Any]:
         raise TypeError(f"{name}: say who owns the result, with New(...) or Borrowed(...)")
 
     # A copy, as the library hands the same function object to everybody.
-    typed = type(function)(ctypes.cast(function, ctypes.c_void_p).value)
+    typed = type(function)(ctypes.cast(function, ctypes.c_void_p).value or 0)
     scope: dict[str, Any] = {
         "ArgumentError": ctypes.ArgumentError,
         "blank": object.__new__,

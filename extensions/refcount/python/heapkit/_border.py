@@ -58,8 +58,8 @@ def _give_mirrors(loan: _Loan) -> list[Ref]:
     # Not isinstance, which would run the code of any proxy that it met.
     for holder in [each for each in gc.get_objects() if issubclass(type(each), Holder)]:
         if ref := getattr(holder, "_ref", None):
-            holder._mirror = mirror = []
-            loan.append(mirror)
+            holder._mirror = []
+            loan.append(holder._mirror)
             refs.append(ref)
     return refs
 

@@ -3,8 +3,6 @@
 import atexit
 import ctypes
 import functools
-import operator
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -30,7 +28,7 @@ def _array_at(size: int) -> Callable[[int], Any]:
 
 
 class Object(Handle):
-    """A C object with `size` zeroed bytes, a list of references, and any Python object as `payload`.
+    """A C object with `size` zeroed bytes, a list of references, and any Python `payload`.
 
     `on_free` is called with no arguments, exactly once: when the C object is freed, or at exit.
     """
@@ -40,15 +38,13 @@ class Object(Handle):
     def __init__(
         self, payload: Any = None, size: int = 0, on_free: Callable[[], object] | None = None
     ) -> None:
-        if type(size) is not int or not 0 <= size <= sys.maxsize:
-            size = _checked_size(size)
         if on_free is None:
-            if payload is None and not size:
+            if payload is None and size == 0:
                 self._ref = _new()
                 return
         elif not callable(on_free):
             raise TypeError(f"on_free must be callable, not {type(on_free).__name__}")
-        self._ref = _new_with(size, payload, on_free)
+        self._ref = _new_with((size, payload, on_free))
 
     def add_reference(self, target: Handle) -> None:
         """Makes this object keep `target`'s object alive. Each call adds one more reference."""
@@ -99,16 +95,6 @@ class Object(Handle):
 
 
 classes.update(dict.fromkeys(glue.hk_py_node_types(), Object))
-
-
-def _checked_size(size: int) -> int:
-    """ctypes would wrap a bad size round without a word."""
-    size = operator.index(size)
-    if size < 0:
-        raise ValueError(f"size must be 0 or more, not {size}")
-    if size > sys.maxsize:
-        raise MemoryError(f"cannot allocate {size} bytes")
-    return size
 
 
 def _not_a_handle(target: object) -> TypeError:

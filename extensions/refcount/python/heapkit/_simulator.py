@@ -12,14 +12,6 @@ _malloc, _update = glue.hk_py_state_malloc, glue.hk_py_state_update
 _link, _unlink = glue.hk_py_state_link, glue.hk_py_state_unlink
 
 
-def _c_string(text: str, what: str) -> bytes:
-    if not isinstance(text, str):
-        raise TypeError(f"{what} must be a str, not {type(text).__name__}")
-    if "\0" in text:
-        raise ValueError(f"{what} cannot hold a NUL character")
-    return text.encode()
-
-
 class Findings(NamedTuple):
     """What a marking found, as chunk numbers. It prints as the C program's report."""
 
@@ -59,12 +51,12 @@ class Chunk:
 
     def add_reference(self, target: "Chunk | None") -> None:
         state = self._state
-        _link(state._capsule, self._number, state._number_of(target))
+        _link((state._capsule, self._number, state._number_of(target)))
 
     def remove_reference(self, target: "Chunk | None") -> None:
         """Removes one reference to `target`. Raises ValueError if there is none."""
         state = self._state
-        _unlink(state._capsule, self._number, state._number_of(target))
+        _unlink((state._capsule, self._number, state._number_of(target)))
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Chunk):
@@ -92,7 +84,9 @@ class ProgramState:
 
     def update_stack(self, name: str, chunk: Chunk | None) -> None:
         """Sets a variable, or adds it. None stands for a value that is not a pointer."""
-        _update(self._capsule, _c_string(name, "a variable's name"), self._number_of(chunk))
+        if not isinstance(name, str):
+            raise TypeError(f"a variable's name must be a str, not {type(name).__name__}")
+        _update((self._capsule, name, self._number_of(chunk)))
 
     @property
     def stack(self) -> dict[str, Chunk | None]:
@@ -173,5 +167,7 @@ class ProgramState:
         return Findings(reachable, garbage, counting_frees, counting_leaks, cycles, report)
 
     def _dot(self, title: str, must_fit: bool) -> str:
-        dot: str = glue.hk_py_state_dot(self._capsule, _c_string(title, "a title"), must_fit)
+        if "\0" in title:
+            raise ValueError("a title cannot hold a NUL character")
+        dot: str = glue.hk_py_state_dot(self._capsule, title.encode(), must_fit)
         return dot
