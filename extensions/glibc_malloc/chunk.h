@@ -17,6 +17,7 @@ enum { PREVIOUS_IN_USE = 1, MAPPED = 2, OTHER_ARENA = 4, FLAGS = 7 };
 enum { PREVIOUS_SIZE = -2, SIZE = -1, FORWARD_LINK = 0 };
 
 static inline uintptr_t chunk_word(block at, int word) {
+  /* NOLINTNEXTLINE(clang-analyzer-*): these words are malloc's, not the program's. */
   return ((const volatile uintptr_t *)at)[word];
 }
 

@@ -22,14 +22,14 @@ static void drop(block at) {
   free((void *)at);
 }
 
+/* NOLINTBEGIN(clang-analyzer-unix.Malloc): lessons keep blocks, and look inside freed chunks. */
+
 /* A block with a small one after it, which keeps it from merging with what follows. */
 static block take_fenced(size_t size) {
   block at = take(size);
   take(1);
   return at;
 }
-
-/* NOLINTBEGIN(clang-analyzer-unix.Malloc): the lessons look inside freed chunks. */
 
 /* Walks the chunks by their sizes, from `first` to the top chunk, which ends at the break. */
 static void draw_heap(const char *label, block first) {

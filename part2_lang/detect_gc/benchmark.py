@@ -10,10 +10,10 @@ from tools import bench, cli
 COLLECTING = [
     Setup("ring", 100_000),
     Setup("ring", 100_000, busy=True),
-    Setup("tree", 10_000),
-    Setup("tree", 1_000_000, busy=True),
-    Setup("cache", 10_000, busy=True),
-    Setup("cache", 400_000),
+    Setup("tree", 3_000),
+    Setup("tree", 700_000, busy=True),
+    Setup("cache", 30_000, busy=True),
+    Setup("cache", 250_000),
 ]
 CONTROLS = [
     Setup("ring", collector_on=False),
@@ -22,9 +22,17 @@ CONTROLS = [
 ]
 
 
+# A known limit: the faults of huge pages look like collections.
+HUGE_PAGES = [
+    Setup("tree", 700_000, huge_pages=True),
+    Setup("ring", collector_on=False, huge_pages=True),
+]
+
+
 def describe(runtime: str, setup: Setup) -> str:
     busy = ", busy" if setup.busy else ""
-    return f"{RUNTIMES[runtime]}, {setup.workload}, {setup.live:,} live{busy}"
+    pages = ", huge pages" if setup.huge_pages else ""
+    return f"{RUNTIMES[runtime]}, {setup.workload}, {setup.live:,} live{busy}{pages}"
 
 
 def main() -> None:
@@ -35,10 +43,10 @@ def main() -> None:
 
     scores, alarms = [], []
     for runtime in arguments.runtime or RUNTIMES:
-        for setup in COLLECTING + CONTROLS:
+        for setup in COLLECTING + CONTROLS + (HUGE_PAGES if runtime == "heapkit" else []):
             recording, name = experiment.record(runtime, setup), describe(runtime, setup)
-            state = f"{'on' if setup.collector_on else 'off'}{'-busy' if setup.busy else ''}"
-            file = f"{runtime}-{setup.workload}-{setup.live}-{state}.csv"
+            words = [*name.lower().replace(",", "").split(), "on" if setup.collector_on else "off"]
+            file = "-".join(words) + ".csv"
             with cli.whole_file(arguments.output / file) as path:
                 path.write_bytes(recording.csv)
             finding = report.examine(recording)

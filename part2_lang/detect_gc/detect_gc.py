@@ -41,7 +41,7 @@ def parse_arguments() -> argparse.Namespace:
     running = [
         group.add_argument("--runtime", choices=RUNTIMES, action="append", help="default: all"),
         group.add_argument("--workload", choices=experiment.WORKLOADS, help="default: ring"),
-        group.add_argument("--calls", type=count, help=f"default: {Setup.calls}"),
+        group.add_argument("--calls", type=count, help="default: 10000, in Java 50000"),
         group.add_argument("--objects", type=count, help="made and dropped by each call"),
         group.add_argument("--live", type=count, help=f"objects kept (default: {Setup.live})"),
         group.add_argument(
@@ -53,6 +53,12 @@ def parse_arguments() -> argparse.Namespace:
         ),
         group.add_argument(
             "--busy", action="store_const", const=True, help="keep the other cores busy"
+        ),
+        group.add_argument(
+            "--huge-pages",
+            action="store_const",
+            const=True,
+            help="let Heapkit use them; their faults pass for collections while the heap grows",
         ),
     ]
 

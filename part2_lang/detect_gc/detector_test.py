@@ -71,6 +71,13 @@ class DetectorTest(unittest.TestCase):
         wall[truth] += 1.5
         self.assert_finds(Timings(wall), truth, least=0.98)
 
+    def test_stalls_of_the_jit_before_the_first_collection(self):
+        truth = np.arange(400, CALLS, 400)
+        wall = self.calls()
+        wall[truth] += 300
+        wall[[20, 150, 270]] += 40
+        self.assert_finds(Timings(wall), truth, least=1)
+
     def test_a_growing_heap_with_few_collections(self):
         truth = self.places(60 * 1.8 ** np.arange(12))
         wall = self.with_interrupts(self.calls())

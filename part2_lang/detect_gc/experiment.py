@@ -16,8 +16,10 @@ from tools import bench, cli
 
 RUNTIMES = {"python": "Python", "java": "Java", "heapkit": "Heapkit"}
 WORKLOADS = ("ring", "tree", "cache")
-# Objects a call: few enough that most calls hold no collection.
-OBJECTS = {"python": 60, "java": 2000, "heapkit": 2000}
+# Java collects seldom, so it needs more calls for a fair number of collections.
+CALLS = {"python": 10_000, "java": 50_000, "heapkit": 10_000}
+# What a call allocates, roughly: little enough that most calls hold no collection.
+CALL_BYTES = {"python": 4_000, "java": 200_000, "heapkit": 250_000}
 # With the collector off nothing is ever freed, so the run is cut to fit in about this much memory.
 UNCOLLECTED_MB = 500
 BYTES_AN_OBJECT = {"ring": 48, "tree": 48, "cache": 200}
@@ -27,10 +29,11 @@ BYTES_AN_OBJECT = {"ring": 48, "tree": 48, "cache": 200}
 class Setup:
     workload: str = "ring"
     live: int = 100_000  # long-lived objects beside the garbage; they set the heap's size
-    calls: int = 20_000
-    objects: int | None = None  # None: the runtime's entry in OBJECTS
+    calls: int | None = None  # None: the runtime's entry in CALLS
+    objects: int | None = None  # None: as many as make CALL_BYTES
     collector_on: bool = True
     busy: bool = False
+    huge_pages: bool = False  # for Heapkit; timed_calls.c says why not
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,8 @@ def score(flagged: Indices, recording: Recording) -> Score:
 
 
 def _command(runtime: str, setup: Setup) -> bench.Command:
-    objects, calls = setup.objects or OBJECTS[runtime], setup.calls
+    objects = setup.objects or CALL_BYTES[runtime] // BYTES_AN_OBJECT[setup.workload]
+    calls = setup.calls or CALLS[runtime]
     if not setup.collector_on:
         fitting = UNCOLLECTED_MB * 2**20 // (objects * BYTES_AN_OBJECT[setup.workload])
         calls = min(calls, max(fitting, 100))
@@ -82,12 +86,13 @@ def _command(runtime: str, setup: Setup) -> bench.Command:
     if runtime == "python":
         return bench.Command([sys.executable, folder / "timed_calls.py", *arguments, switch])
     if runtime == "heapkit":
-        return bench.Command([folder / "timed_calls", *arguments, switch])
+        pages = "huge" if setup.huge_pages else "small"
+        return bench.Command([folder / "timed_calls", *arguments, switch, pages])
     return bench.Command([*_java(setup), folder / "TimedCalls.java", *arguments])
 
 
 def _java(setup: Setup) -> list[str | Path]:
-    heap_mb = 64 + setup.live // 2000
+    heap_mb = 64 + setup.live // 4000
     if setup.collector_on:
         collector = ["-XX:+UseG1GC"]
     else:

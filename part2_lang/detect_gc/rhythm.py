@@ -12,7 +12,8 @@ from part2_lang.detect_gc.spikes import Floats, Indices, running_rank, size_step
 ALIKE = 0.25  # two gaps are alike if they differ by less than this share of their sum
 MIN_LEAD = 6  # chance rarely gives this many more alike pairs of gaps than unlike ones
 PERIOD_GAPS = 15  # the local period is the median of this many gaps
-MAJOR = 3  # a spike this many times the usual one is kept even off the beat
+MAJOR = 5  # off the beat, a spike this many times the usual one is always kept
+MINOR = 0.33  # and one below this share of it never is
 
 
 def alike_gaps(calls: Indices) -> NDArray[np.bool_]:
@@ -46,7 +47,8 @@ def _without_strays(calls: Indices, sizes: Floats) -> Indices:
 
     def distance_to_spike(places: Floats) -> Floats:
         after = np.searchsorted(calls, places).clip(1, len(calls) - 1)
-        return np.minimum(np.abs(calls[after] - places), np.abs(calls[after - 1] - places))
+        nearest: Floats = np.abs(calls[[after - 1, after]] - places).min(axis=0)
+        return nearest
 
     before, after = distance_to_spike(calls - period), distance_to_spike(calls + period)
     on_beat = np.maximum(before, after) <= tolerance
@@ -58,4 +60,5 @@ def _without_strays(calls: Indices, sizes: Floats) -> Indices:
     beats = np.concatenate([[-np.inf], calls[on_beat], [np.inf]])
     next_beat = np.searchsorted(beats, calls)
     between_beats = beats[next_beat] - beats[next_beat - 1] <= period + tolerance
-    return calls[on_beat | ~between_beats | (sizes > MAJOR * np.median(sizes))]
+    least = np.where(between_beats, MAJOR, MINOR) * np.median(sizes)
+    return np.extract(on_beat | (sizes > least), calls)

@@ -57,7 +57,7 @@ def running_rank(values: Floats, width: int, rank: int) -> Floats:
 
 
 def size_steps(sizes: Floats) -> Indices:
-    return np.floor(np.log2(sizes) * STEPS_PER_DOUBLING).astype(np.intp)
+    return np.array(np.floor(np.log2(sizes) * STEPS_PER_DOUBLING), dtype=np.intp)
 
 
 def _cost(timings: Timings) -> Floats:

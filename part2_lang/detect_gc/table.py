@@ -94,8 +94,9 @@ class Table:
                 text.append(row[column] if column < len(row) else "")
         # Totals and notes under the table are no calls.
         while lines and self._is_footer(self._lines[lines[-1] - 1], texts[0][-1]):
-            for values in (lines, *texts):
-                values.pop()
+            lines.pop()
+            for text in texts:
+                text.pop()
         return lines, texts
 
     def _is_footer(self, line: str, duration: str) -> bool:

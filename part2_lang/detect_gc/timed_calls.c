@@ -1,10 +1,11 @@
 /* Times calls that create and drop memory under our collector, and prints one CSV row a call.
- * Usage: timed_calls WORKLOAD CALLS OBJECTS LIVE on|off */
+ * Usage: timed_calls WORKLOAD CALLS OBJECTS LIVE on|off huge|small */
 #include <err.h>
 #include <gc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 
 #include "tools/stopwatch.h"
 
@@ -81,7 +82,8 @@ static struct row time_call(void (*workload)(int), int objects) {
 }
 
 int main(int argc, char **argv) {
-  if (argc != 6) errx(EXIT_FAILURE, "usage: timed_calls WORKLOAD CALLS OBJECTS LIVE on|off");
+  if (argc != 7)
+    errx(EXIT_FAILURE, "usage: timed_calls WORKLOAD CALLS OBJECTS LIVE on|off huge|small");
   void (*workload)(int) = strcmp(argv[1], "ring") == 0    ? ring
                           : strcmp(argv[1], "tree") == 0  ? tree
                           : strcmp(argv[1], "cache") == 0 ? cache
@@ -91,6 +93,11 @@ int main(int argc, char **argv) {
   int objects = (int)strtol(argv[3], NULL, 10);
   live_count = (uint32_t)strtoul(argv[4], NULL, 10);
 
+  /* While the heap grows, the first touch of each huge page stalls one call, at a steady beat.
+   * No timing tells that from a collection. Small pages spread the cost over all calls. */
+  if (strcmp(argv[6], "small") == 0 && prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0) != 0) {
+    err(EXIT_FAILURE, "cannot turn huge pages off");
+  }
   GC_INIT();
   live = (struct node **)checked(GC_MALLOC(live_count * sizeof(struct node *)));
   for (uint32_t i = 0; i < live_count; i++) live[i] = node_new(NULL);

@@ -8,6 +8,7 @@ import gc
 import random
 import sys
 from array import array
+from collections.abc import Callable
 from time import perf_counter_ns, process_time_ns
 
 
@@ -51,7 +52,8 @@ def cache(objects: int) -> None:
 
 
 def main() -> None:
-    workload = {"ring": ring, "tree": tree, "cache": cache}[sys.argv[1]]
+    workloads: dict[str, Callable[[int], object]] = {"ring": ring, "tree": tree, "cache": cache}
+    workload = workloads[sys.argv[1]]
     calls, objects, live_objects = map(int, sys.argv[2:5])
     random.seed(1)
     live.extend(Node(None) for _ in range(live_objects))
