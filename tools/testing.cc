@@ -29,7 +29,7 @@ std::string Runfile(const std::string &path) {
 }
 
 std::string ScratchFolder() {
-  std::string folder = testing::TempDir() + "/XXXXXX";
+  std::string folder = std::filesystem::canonical(testing::TempDir()) / "XXXXXX";
   EXPECT_NE(mkdtemp(folder.data()), nullptr) << folder;
   return folder;
 }

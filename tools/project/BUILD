@@ -1,0 +1,7 @@
+exports_files(
+    glob([
+        "*.py",
+        "*.cc",
+    ]),
+    visibility = ["//:__pkg__"],
+)
