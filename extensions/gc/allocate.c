@@ -10,20 +10,21 @@
 #include "extensions/gc/report.h"
 #include "part1_c/core/world.h"
 
-/* By padded size in granules, rounded up. */
-static uint8_t class_of_granules[SMALL_LIMIT / SIZE_CLASS_GRANULE + 1];
-static size_t rounding;
+/* By requested size: where its cursor is in a row, in bytes. That saves the fast path all
+ * arithmetic. */
+static uint16_t cursor_offsets[SMALL_LIMIT + 1];
 
 void allocate_init(bool interior_pointers) {
   heap.padding = interior_pointers;
-  rounding = heap.padding + SIZE_CLASS_GRANULE - 1;
-  for (size_t i = 1; i < sizeof class_of_granules; i++) {
-    class_of_granules[i] = (uint8_t)size_class_of(i * SIZE_CLASS_GRANULE);
+  size_t size = 0;
+  for (unsigned i = 0; i < CLASS_COUNT; i++) {
+    size_t largest = size_class_bytes(i) - heap.padding;
+    while (size <= largest) cursor_offsets[size++] = (uint16_t)(i * sizeof(struct cursor));
   }
 }
 
 static unsigned class_of(size_t size) {
-  return class_of_granules[(size + rounding) / SIZE_CLASS_GRANULE];
+  return cursor_offsets[size] / sizeof(struct cursor);
 }
 
 static size_t padded(size_t size) {
@@ -37,7 +38,7 @@ static void *try_allocate(size_t size, unsigned kind, size_t filled) {
   return large_allocate(self, kind, padded(size), filled);
 }
 
-static NOINLINE void *allocate_slowly(size_t size, unsigned kind, size_t filled) {
+static NOINLINE void *allocate_with_care(size_t size, unsigned kind, size_t filled) {
   void *object = try_allocate(size, kind, filled);
   /* Finalized objects are freed only by the next collection. */
   for (int retries = 0; unlikely(!object) && retries < 2 && finalizers_ever_ran(); retries++) {
@@ -46,12 +47,16 @@ static NOINLINE void *allocate_slowly(size_t size, unsigned kind, size_t filled)
   return likely(object) ? object : report_out_of_memory(size);
 }
 
+static NOINLINE void *allocate_after_window(size_t size, unsigned kind, struct cursor *cursor) {
+  void *object = cursor->slot_size ? mutator_take(mutator_self, cursor, kind) : NULL;
+  return likely(object) ? object : allocate_with_care(size, kind, 0);
+}
+
 static ALWAYS_INLINE void *allocate(size_t size, unsigned kind, size_t filled) {
-  if (likely(size < SMALL_LIMIT)) {
-    struct cursor *cursor = &mutator_self->cursors[kind][class_of(size)];
-    if (likely(cursor->ready)) return cursor_take(cursor);
-  }
-  return allocate_slowly(size, kind, filled);
+  if (unlikely(size >= SMALL_LIMIT)) return allocate_with_care(size, kind, filled);
+  struct cursor *cursor =
+      (struct cursor *)((char *)mutator_self->cursors[kind] + cursor_offsets[size]);
+  return likely(cursor->ready) ? cursor_take(cursor) : allocate_after_window(size, kind, cursor);
 }
 
 void *GC_malloc(size_t size) {
@@ -116,19 +121,22 @@ void *GC_malloc_many(size_t size) {
   return result;
 }
 
-void GC_free(void *object) {
-  struct slot slot;
-  if (unlikely(!heap_find(object, &slot))) {
-    if (object)
-      report_warning("GC Warning: GC_free ignores %p, which is no object\n", (GC_word)object);
-    return;
-  }
+static ALWAYS_INLINE void free_slot(struct slot slot) {
   struct mutator *self = mutator_get();
   if (unlikely(!self)) return;
   if (likely(slot.page->slot_size)) {
     mutator_free(self, slot);
   } else {
     large_free(self, slot.page->span);
+  }
+}
+
+void GC_free(void *object) {
+  struct slot slot;
+  if (likely(heap_find(object, &slot))) {
+    free_slot(slot);
+  } else if (object) {
+    report_warning("GC Warning: GC_free ignores %p, which is no object\n", (GC_word)object);
   }
 }
 
@@ -157,7 +165,7 @@ void *GC_realloc(void *object, size_t size) {
   void *moved = allocate(size, kind, kept);
   if (!moved) return NULL;
   memcpy(moved, object, kept);
-  GC_free(object);
+  free_slot(slot);
   return moved;
 }
 

@@ -5,6 +5,7 @@
 #include "extensions/gc/settings.h"
 #include "part1_c/core/os_process.h"
 #include "part1_c/core/os_slot.h"
+#include "part1_c/core/pages_huge.h"
 
 struct budget budget;
 
@@ -65,13 +66,49 @@ enum budget_answer budget_ask(struct budget_request *request) {
 }
 
 void budget_trim(void) {
-  size_t limit = heap_limit() >> PAGE_SHIFT, tolerance = limit / 16 + 128;
+  size_t limit = heap_limit() >> PAGE_SHIFT,
+         tolerance = min_size(limit / 16 + 128, (ceiling() >> PAGE_SHIFT) - limit);
   size_t spare = limit - min_size(limit, heap.pages.taken);
   if (heap.pages.idle > spare + tolerance) pages_trim(&heap.pages, spare);
 }
 
-void budget_spend(size_t bytes) {
+/* Memory that is new to the heap comes in huge pages where that pays, but not across the limit,
+ * since all of a huge page is resident. */
+static void choose_page_size(size_t span) {
+  static struct pages_huge_policy density;
+  static size_t seen;
+  size_t top = heap.pages.top << PAGE_SHIFT;
+  if (top <= seen) return;
+  bool fills = heap.page[span].slot_size && align_up(top, OS_HUGE_PAGE_SIZE) <= heap_limit();
+  if (fills || !heap.page[span].slot_size)
+    pages_huge_advise(&density, heap.pages.base, seen, top, fills);
+  seen = top;
+}
+
+/* The last spans handed out. Their fate says whether the live data is still growing. */
+enum { NEWEST = 32 };
+static struct { size_t span, live_bytes, bytes; } newest[NEWEST];
+static size_t newest_count;
+
+static size_t live_bytes_of(size_t span) {
+  return heap.page[span].span == span ? heap.span[span].live * heap_slot_size(span) : 0;
+}
+
+static bool newest_survived(void) {
+  size_t before = 0, after = 0, allocated = 0;
+  for (size_t i = 0; i < min_size(newest_count, NEWEST); i++) {
+    before += newest[i].live_bytes;
+    after += live_bytes_of(newest[i].span);
+    allocated += newest[i].bytes;
+  }
+  newest_count = 0;
+  return after > before + allocated / 2;
+}
+
+void budget_spend(size_t span, size_t bytes) {
   budget.spent += bytes;
+  newest[newest_count++ % NEWEST] = (__typeof__(*newest)){span, live_bytes_of(span), bytes};
+  choose_page_size(span);
   budget_trim(); /* free pages that no request fits must not add to the footprint */
   static size_t announced;
   if (GC_on_heap_resize && budget_heap_size() >= announced + announced / 8) {
@@ -95,6 +132,7 @@ bool budget_nearly_spent(void) {
 
 void budget_renew(struct cycle *cycle) {
   cycle->allocated = budget.spent;
+  cycle->newest_survived = newest_survived();
   cycle->divisor = max_size(GC_free_space_divisor, 1);
   cycle->least_heap = budget.least_heap;
   struct policy *policy = &budget.policy;

@@ -25,7 +25,8 @@ struct budget {
 extern struct budget budget __attribute__((visibility("hidden")));
 
 enum budget_answer budget_ask(struct budget_request *request);
-void budget_spend(size_t bytes);
+/* `bytes` of a span are now a thread's to allocate. */
+void budget_spend(size_t span, size_t bytes);
 void budget_refund(size_t bytes);
 
 /* Whether the plan is close to its next collection. */

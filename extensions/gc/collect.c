@@ -17,7 +17,7 @@
 
 struct history history;
 
-enum { WRITE_FAULT_NS = 1000, WIPED_STACK_BYTES = 2048 };
+enum { WRITE_FAULT_NS = 1000, WIPED_STACK_BYTES = 4096 };
 
 static uint64_t last_end_ns;
 

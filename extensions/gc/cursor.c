@@ -77,7 +77,7 @@ bool cursor_find_span(struct cursor *cursor, unsigned kind, unsigned size_class)
   cursor->span = (uint32_t)span;
   cursor->next_slot = 0;
   cursor->end_slot = heap.span[span].slots;
-  budget_spend((size_t)(heap.span[span].slots - heap.span[span].live) * cursor->slot_size);
+  budget_spend(span, (size_t)(heap.span[span].slots - heap.span[span].live) * cursor->slot_size);
   return true;
 }
 

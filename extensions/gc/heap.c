@@ -26,8 +26,6 @@ bool heap_init(void) {
   uint64_t **bitmaps[] = {&heap.used,   &heap.white,   &heap.young, &heap.old,
                           &heap.pinned, &heap.guarded, &heap.rescan};
   for (size_t i = 0; i < sizeof bitmaps / sizeof *bitmaps; i++) *bitmaps[i] = table[2 + i].entries;
-  /* A small heap would pay for the unused half of a huge page. */
-  heap.pages.huge_from = 2 * OS_HUGE_PAGE_SIZE;
   bool zeroed;
   return pages_take(&heap.pages, 1, &zeroed) != NULL;
 }

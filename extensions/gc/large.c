@@ -10,9 +10,10 @@ static size_t pages_for(size_t size) {
 
 /* Unlocks the heap and zeroes, in the order that is safe. Stale words mislead a mark procedure, but
  * a conservative scan bears them, and then other threads need not wait. */
-static void finish(struct mutator *self, unsigned kind, size_t pages, char *dirty, char *end) {
+static void finish(struct mutator *self, size_t span, size_t pages, char *dirty, char *end) {
+  unsigned kind = heap.page[span].kind;
   self->allocated += pages << PAGE_SHIFT;
-  budget_spend(pages << PAGE_SHIFT);
+  budget_spend(span, pages << PAGE_SHIFT);
   bool described = kinds[kind].scan == SCAN_DESCRIBED;
   if (!described) heap_unlock();
   if (kinds[kind].zeroed) memset(dirty, 0, (size_t)(end - dirty));
@@ -41,7 +42,7 @@ void *large_allocate(struct mutator *self, unsigned kind, size_t size, size_t fi
   char *object = heap_address(span), *end = heap_address(span + request.pages);
   __asm__ volatile("" : "+r"(object)); /* a collection must see the address, not the page number */
   if (kinds[kind].scan == SCAN_DESCRIBED) filled = 0;
-  finish(self, kind, request.pages, zeroed ? end : object + filled, end);
+  finish(self, span, request.pages, zeroed ? end : object + filled, end);
   return object;
 }
 
@@ -58,7 +59,7 @@ bool large_extend(struct mutator *self, size_t span, size_t size) {
     return false;
   }
   char *new_end = heap_address(end + request.pages);
-  finish(self, heap.page[span].kind, request.pages, zeroed ? new_end : heap_address(end), new_end);
+  finish(self, span, request.pages, zeroed ? new_end : heap_address(end), new_end);
   return true;
 }
 

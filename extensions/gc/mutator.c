@@ -3,7 +3,6 @@
 #include <pthread.h>
 
 #include "extensions/gc/finalizers.h"
-#include "part1_c/core/world.h"
 
 struct mutator mutator_none;
 FAST_THREAD_LOCAL struct mutator *mutator_self = &mutator_none;
@@ -11,9 +10,7 @@ FAST_THREAD_LOCAL struct mutator *mutator_self = &mutator_none;
 static struct mutator *everyone, *idle;
 static pthread_key_t exit_key;
 
-/* A thread that frees more than it allocates passes its surplus on, in chains of this length. The
- * chains are stacked through the second word of their first object. */
-enum { CHAIN_LENGTH = 256 };
+/* Chains of freed objects, stacked through the second word of their first object. */
 static void **spare_chains[KIND_LIMIT][CLASS_COUNT];
 static uint32_t kinds_with_spares;
 
@@ -49,25 +46,7 @@ struct mutator *mutator_attach(void) {
   return mutator_self = self;
 }
 
-static void *take_without_lock(struct mutator *self, struct cursor *cursor, unsigned kind) {
-  void *object = NULL;
-  size_t gained = 0;
-  world_defer_stop();
-  if (cursor->freed) {
-    object = cursor->freed;
-    cursor->freed = *(void **)object;
-    cursor->freed_count--;
-    gained = cursor->slot_size;
-    if (kinds[kind].zeroed) zero_object(object, gained);
-  } else if ((gained = cursor_advance(cursor, &kinds[kind]))) {
-    object = cursor_take(cursor);
-  }
-  __atomic_store_n(&self->allocated, self->allocated + gained, __ATOMIC_RELAXED);
-  world_allow_stop();
-  return object;
-}
-
-static NOINLINE void *take_with_lock(struct mutator *self, unsigned kind, unsigned size_class) {
+static void *take_with_lock(struct mutator *self, unsigned kind, unsigned size_class) {
   struct cursor *cursor = &self->cursors[kind][size_class];
   void *object = NULL;
   for (bool supplied = true; supplied && !object;) {
@@ -84,7 +63,7 @@ static NOINLINE void *take_with_lock(struct mutator *self, unsigned kind, unsign
     }
     heap_unlock();
     /* Another thread's collection may have taken the supply back already. */
-    object = take_without_lock(self, cursor, kind);
+    object = mutator_take(self, cursor, kind);
   }
   finalizers_notify();
   return object;
@@ -93,11 +72,11 @@ static NOINLINE void *take_with_lock(struct mutator *self, unsigned kind, unsign
 void *mutator_refill(struct mutator *self, unsigned kind, unsigned size_class) {
   struct cursor *cursor = &self->cursors[kind][size_class];
   if (unlikely(cursor->ready)) return cursor_take(cursor); /* the thread has just inherited it */
-  void *object = take_without_lock(self, cursor, kind);
+  void *object = mutator_take(self, cursor, kind);
   return likely(object) ? object : take_with_lock(self, kind, size_class);
 }
 
-static NOINLINE void pass_on_freed(struct cursor *cursor, unsigned kind, unsigned size_class) {
+void mutator_pass_on_freed(struct cursor *cursor, unsigned kind, unsigned size_class) {
   heap_lock();
   void **chain = cursor->freed;
   if (chain) {
@@ -108,22 +87,6 @@ static NOINLINE void pass_on_freed(struct cursor *cursor, unsigned kind, unsigne
     cursor->freed_count = 0;
   }
   heap_unlock();
-}
-
-void mutator_free(struct mutator *self, struct slot slot) {
-  const struct page *page = slot.page;
-  struct cursor *cursor = &self->cursors[page->kind][page->size_class];
-  if (unlikely(cursor->freed_count == CHAIN_LENGTH)) {
-    pass_on_freed(cursor, page->kind, page->size_class);
-  }
-  world_defer_stop();
-  self->kinds_used |= 1u << page->kind;
-  *(void **)slot.start = cursor->freed;
-  cursor->freed = slot.start;
-  cursor->freed_count++;
-  cursor->slot_size = page->slot_size;
-  __atomic_store_n(&self->freed, self->freed + page->slot_size, __ATOMIC_RELAXED);
-  world_allow_stop();
 }
 
 struct mutator_totals mutators_totals(void) {

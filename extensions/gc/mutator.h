@@ -4,6 +4,7 @@
 #define HEAPKIT_GC_MUTATOR_H
 
 #include "extensions/gc/cursor.h"
+#include "part1_c/core/world.h"
 
 struct mutator {
   struct mutator *next, *next_idle;
@@ -26,10 +27,47 @@ static inline struct mutator *mutator_get(void) {
   return likely(mutator_self != &mutator_none) ? mutator_self : mutator_attach();
 }
 
-/* The slow path of a small allocation. NULL if there is no memory. */
+/* An object from what the cursor holds beyond its window, or NULL. */
+static inline void *mutator_take(struct mutator *self, struct cursor *cursor, unsigned kind) {
+  void *object = NULL;
+  size_t gained = 0;
+  world_defer_stop();
+  if (cursor->freed) {
+    object = cursor->freed;
+    cursor->freed = *(void **)object;
+    cursor->freed_count--;
+    gained = cursor->slot_size;
+    if (kinds[kind].zeroed) zero_object(object, gained);
+  } else if ((gained = cursor_advance(cursor, &kinds[kind]))) {
+    object = cursor_take(cursor);
+  }
+  __atomic_store_n(&self->allocated, self->allocated + gained, __ATOMIC_RELAXED);
+  world_allow_stop();
+  return object;
+}
+
+/* The whole slow path of a small allocation. NULL if there is no memory. */
 void *mutator_refill(struct mutator *self, unsigned kind, unsigned size_class);
 
-void mutator_free(struct mutator *self, struct slot slot);
+/* A thread that frees more than it allocates passes its surplus on, in chains of this length. */
+enum { CHAIN_LENGTH = 256 };
+void mutator_pass_on_freed(struct cursor *cursor, unsigned kind, unsigned size_class);
+
+static inline void mutator_free(struct mutator *self, struct slot slot) {
+  const struct page *page = slot.page;
+  struct cursor *cursor = &self->cursors[page->kind][page->size_class];
+  if (unlikely(cursor->freed_count == CHAIN_LENGTH)) {
+    mutator_pass_on_freed(cursor, page->kind, page->size_class);
+  }
+  world_defer_stop();
+  self->kinds_used |= 1u << page->kind;
+  *(void **)slot.start = cursor->freed;
+  cursor->freed = slot.start;
+  cursor->freed_count++;
+  cursor->slot_size = page->slot_size;
+  __atomic_store_n(&self->freed, self->freed + page->slot_size, __ATOMIC_RELAXED);
+  world_allow_stop();
+}
 
 struct mutator_totals {
   size_t allocated, freed;

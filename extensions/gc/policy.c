@@ -40,7 +40,7 @@ static void after_full(struct policy *policy, const struct cycle *cycle, size_t 
   policy->minors = 0;
   policy->allocated = 0;
   /* While most new objects survive, a minor collection would only put the full one off. */
-  bool growing = survived > cycle->allocated / 2;
+  bool growing = survived > cycle->allocated / 2 && cycle->newest_survived;
   policy->minor = !policy->waiting && !growing && cycle->cost_ns > LEAST_FULL_NS;
   if (policy->waiting) policy->waiting--;
 }

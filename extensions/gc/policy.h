@@ -11,6 +11,7 @@
 struct cycle {
   bool full;
   size_t allocated;
+  bool newest_survived; /* most of what was allocated last */
   size_t live_scanned, live_leaf, roots;
   size_t divisor;    /* GC_free_space_divisor */
   size_t least_heap; /* what the client asked for */

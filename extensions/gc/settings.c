@@ -168,7 +168,8 @@ void settings_read_environment(void) {
   if (secure_getenv("GC_DONT_GC")) GC_dont_gc++;
   if (secure_getenv("GC_ALL_INTERIOR_POINTERS")) GC_all_interior_pointers = 1;
   settings.unmap_on_request = number_from("GC_FORCE_UNMAP_ON_GCOLLECT", settings.unmap_on_request);
-  GC_free_space_divisor = number_from("GC_FREE_SPACE_DIVISOR", GC_free_space_divisor);
+  size_t divisor = number_from("GC_FREE_SPACE_DIVISOR", 0);
+  if (divisor) GC_free_space_divisor = divisor;
   budget.least_heap = number_from("GC_INITIAL_HEAP_SIZE", budget.least_heap);
   budget.most_heap = number_from("GC_MAXIMUM_HEAP_SIZE", budget.most_heap);
   budget.interval = number_from("HEAPKIT_GC_INTERVAL", 0);

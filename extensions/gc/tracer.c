@@ -2,7 +2,7 @@
 
 struct marker lead_marker;
 
-enum { STEP_RANGES = 512, DISPLACEMENT_LIMIT = PAGE_BYTES };
+enum { STEP_BATCHES = 4, STEP_DESCRIPTORS = 256, DISPLACEMENT_LIMIT = PAGE_BYTES };
 
 static bool is_minor;
 static bool any_displacement;
@@ -11,8 +11,8 @@ static uint64_t displacements[DISPLACEMENT_LIMIT / 64];
 void tracer_init(bool interior_pointers) {
   any_displacement = interior_pointers;
   /* With this much, marking makes progress even when no more memory can be had. */
-  mark_stack_reserve(&lead_marker.ranges, 8 * MARK_CHUNK_WORDS);
-  mark_stack_reserve(&lead_marker.described, 8 * MARK_CHUNK_WORDS);
+  mark_stack_reserve(&lead_marker.ranges, 4 * MARK_ROOM);
+  mark_stack_reserve(&lead_marker.described, 4 * MARK_ROOM);
 }
 
 void GC_register_displacement(size_t offset) {
@@ -22,6 +22,7 @@ void GC_register_displacement(size_t offset) {
 
 void tracer_prepare(bool minor) {
   is_minor = minor;
+  any_displacement |= GC_all_interior_pointers; /* it may be turned on late, but never off */
 }
 
 /* A local copy of what `claim` reads, which the compiler can keep in registers. The flags are
@@ -33,7 +34,7 @@ struct view {
   uint64_t *white;
   const uint64_t *young;
   struct marker *marker;
-  bool minor, shared, any_displacement;
+  bool by_page, shared, any_displacement;
 };
 
 static ALWAYS_INLINE struct view view_for(struct marker *marker, bool minor, bool shared) {
@@ -41,48 +42,67 @@ static ALWAYS_INLINE struct view view_for(struct marker *marker, bool minor, boo
                        marker,          minor,           shared,    any_displacement};
 }
 
+static ALWAYS_INLINE bool is_in_heap(void *context, uintptr_t word) {
+  const struct view *view = context;
+  return word - (uintptr_t)view->base < view->size;
+}
+
+/* A free slot is never white, so stale pointers end here too. */
+static ALWAYS_INLINE bool may_be_white(void *context, uintptr_t word) {
+  const struct view *view = context;
+  size_t offset = word - (uintptr_t)view->base;
+  if (view->by_page) return bitmap_test(view->young, offset >> PAGE_SHIFT);
+  return bitmap_test(view->white, heap_slot_at(view->pages, view->base, offset).bit);
+}
+
 static NOINLINE bool unusual_children(struct marker *marker, const struct page *page,
                                       const char *start, struct mark_range *children) {
   *children = (struct mark_range){start, start + heap_slot_size(page->span)};
-  if (page->scan == SCAN_ALL) return true;
-  mark_push(&marker->described, children->start, children->end);
-  return false;
+  if (page->scan == SCAN_DESCRIBED) mark_push(&marker->described, children->start, children->end);
+  return page->scan == SCAN_ALL;
 }
 
-/* The tracer's hook. A free slot is never white, so stale pointers end here too. */
+static ALWAYS_INLINE bool is_valid_displacement(const struct view *view, size_t displacement) {
+  return view->any_displacement ||
+         (displacement < DISPLACEMENT_LIMIT && bitmap_test(displacements, displacement));
+}
+
+/* `word` is in the heap. */
 static ALWAYS_INLINE bool claim(void *context, uintptr_t word, struct mark_range *children) {
   const struct view *view = context;
-  size_t offset = word - (uintptr_t)view->base;
-  if (offset >= view->size) return false;
-  if (view->minor && !bitmap_test(view->young, offset >> PAGE_SHIFT)) return false;
-  struct slot slot = heap_slot_at(view->pages, view->base, offset);
+  struct slot slot = heap_slot_at(view->pages, view->base, word - (uintptr_t)view->base);
   uint64_t *white = &view->white[slot.bit / 64], bit = bitmap_bit(slot.bit);
   uint64_t bits = __atomic_load_n(white, __ATOMIC_RELAXED);
-  if (!(bits & bit)) return false;
+  if (unlikely(!(bits & bit))) return false;
 
-  size_t displacement = word - (uintptr_t)slot.start;
-  if (unlikely(displacement) && !view->any_displacement &&
-      !(displacement < DISPLACEMENT_LIMIT && bitmap_test(displacements, displacement))) {
-    return false;
+  /* Where the guess is right, the processor follows the pointer while it is still checking it. */
+  const char *start = (const char *)word;
+  __asm__("" : "+r"(start));
+  if (unlikely(word != (uintptr_t)slot.start)) {
+    if (!is_valid_displacement(view, word - (uintptr_t)slot.start)) return false;
+    start = slot.start;
   }
+
   if (view->shared) {
     /* Two markers may both get here. Each then scans the object, which does no harm. */
     __atomic_fetch_and(white, ~bit, __ATOMIC_RELAXED);
   } else {
-    *white = bits & ~bit;
+    *white = bits ^ bit;
   }
 
   if (slot.page->scan == SCAN_NONE) return false;
   if (unlikely(slot.page->scan != SCAN_ALL || !slot.page->slot_size)) {
-    return unusual_children(view->marker, slot.page, slot.start, children);
+    return unusual_children(view->marker, slot.page, start, children);
   }
-  *children = (struct mark_range){slot.start, slot.start + slot.page->slot_size};
+  children->start = start;
+  children->end = start + slot.page->slot_size;
   return true;
 }
 
 static ALWAYS_INLINE void mark_word(struct view *view, uintptr_t word) {
   struct mark_range children;
-  if (claim(view, word, &children)) mark_push(&view->marker->ranges, children.start, children.end);
+  if (is_in_heap(view, word) && claim(view, word, &children))
+    mark_push(&view->marker->ranges, children.start, children.end);
 }
 
 void marker_mark_roots(void *context, const void *start, const void *end) {
@@ -137,7 +157,7 @@ void marker_apply_descriptor(struct marker *marker, GC_word descriptor, const ch
 }
 
 static void read_descriptors(struct marker *marker) {
-  for (size_t i = 0; i < STEP_RANGES && marker->described.count; i++) {
+  for (size_t i = 0; i < STEP_DESCRIPTORS && marker->described.count; i++) {
     struct mark_range object = marker->described.ranges[--marker->described.count];
     const struct kind *kind = &kinds[heap.page[pages_number(&heap.pages, object.start)].kind];
     GC_word size = kind->add_size ? (GC_word)(object.end - object.start) : 0;
@@ -147,7 +167,8 @@ static void read_descriptors(struct marker *marker) {
 
 static ALWAYS_INLINE void search_ranges(struct marker *marker, bool minor, bool shared) {
   struct view view = view_for(marker, minor, shared);
-  mark_some(&marker->ranges, MARK_ALIGNED, claim, &view, STEP_RANGES);
+  struct mark_hooks hooks = {is_in_heap, may_be_white, claim};
+  mark_some(&marker->ranges, MARK_ALIGNED, hooks, &view, STEP_BATCHES);
 }
 
 void marker_step(struct marker *marker) {

@@ -24,6 +24,14 @@ bool Hook(void *context, uintptr_t word, mark_range *children) {
   return true;
 }
 
+bool IsNode(void *graph, uintptr_t word) {
+  return word - 1 < static_cast<Graph *>(graph)->bytes.size();
+}
+
+bool IsUnmarked(void *graph, uintptr_t word) {
+  return !static_cast<Graph *>(graph)->marked[word - 1];
+}
+
 void NaiveMark(const Graph &graph, uintptr_t word, size_t stride, std::set<size_t> &seen) {
   if (word - 1 >= graph.bytes.size() || !seen.insert(word - 1).second) return;
   const std::vector<char> &node = graph.bytes[word - 1];
@@ -49,7 +57,7 @@ TEST(Mark, MatchesRecursiveMarkingAtBothStridesAndAnyBudget) {
     mark_stack stack = {};
     mark_push(&stack, &root, &root + 1);
     while (stack.count) {
-      mark_some(&stack, stride, Hook, &graph, 1 + random() % 50);
+      mark_some(&stack, stride, {IsNode, IsUnmarked, Hook}, &graph, 1 + random() % 3);
       ASSERT_TRUE(mark_stack_check(&stack));
     }
     std::set<size_t> expected;

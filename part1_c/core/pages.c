@@ -7,14 +7,17 @@
 /* A slot holds the tables, each with room to grow, and then the pages. */
 #define TABLE_ROOM (OS_SLOT_SIZE / 64)
 #define TABLES_ROOM (OS_SLOT_SIZE / 4)
-#define CAPACITY (OS_SLOT_SIZE - TABLES_ROOM)
+#define JITTER_ROOM (OS_SLOT_SIZE / 4)
+#define CAPACITY (OS_SLOT_SIZE - TABLES_ROOM - JITTER_ROOM)
 #define TABLE_STEP ((size_t)64 << 10)
 
 bool pages_init(struct pages *pages, unsigned shift, const size_t *entry_sizes,
                 size_t table_count) {
   char *slot = os_claim_slot(TABLE_STEP);
   if (!slot) return false;
-  *pages = (struct pages){.base = slot + TABLES_ROOM,
+  /* Slots are few, so the start takes its randomness from the kernel's placement of our code. */
+  size_t jitter = (uintptr_t)pages_init / 4096 * OS_HUGE_PAGE_SIZE % JITTER_ROOM;
+  *pages = (struct pages){.base = slot + TABLES_ROOM + jitter,
                           .shift = shift,
                           .table_count = table_count,
                           .huge_from = SIZE_MAX};

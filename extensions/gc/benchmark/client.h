@@ -19,9 +19,10 @@ struct program {
 };
 
 /* Defines a program. The linker gathers the section into the table that client.c searches. */
-#define PROGRAM(name, function, steps)                                                      \
-  static const struct program function##_entry = {name, function, steps};                   \
-  __attribute__((used, retain, section("programs"))) static const struct program *function##_link = \
+#define PROGRAM(name, function, steps)                                                \
+  static const struct program function##_entry = {name, function, steps};             \
+  __attribute__((used, retain,                                                        \
+                 section("programs"))) static const struct program *function##_link = \
       &function##_entry
 
 /* Leaves the pauses so far out of the report, for a program that measures a steady state. */

@@ -5,6 +5,7 @@ import os
 import re
 import statistics
 import subprocess
+import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -99,9 +100,11 @@ def print_table(
     """`measure` gives a program's two runs, and its cells under `header`."""
     rows, speedups = [], []
     for name in names:
+        print(f"Running {name}", file=sys.stderr)
         runs, cells = measure(name)
         rows.append([*common_cells(name, runs), *cells])
         speedups.append(runs[0].wall / runs[1].wall)
+    print()
     print(bench.table([*COMMON_HEADER, *header], rows))
     mean = statistics.geometric_mean(speedups)
     print(f"\nGeometric mean {mean:.2f}x, lowest {min(speedups):.2f}x. All results agree.")
@@ -152,14 +155,14 @@ def sweep(collectors: Sequence[Collector], options: argparse.Namespace) -> None:
             points.append(run_client(name, tuned, options)[0])
         for index, runs in enumerate(zip(*points, strict=True)):
             places = [(run.peak_mb, run.wall) for run in runs]
-            panel.plot(
-                *zip(*places, strict=True),
-                label=collectors[index].name,
-                marker=plot.MARKERS[1 - index],
-                color=plot.COLOURS[1 - index],
-            )
+            colour, marker = plot.COLOURS[1 - index], plot.MARKERS[1 - index]
+            label = collectors[index].name
+            panel.plot(*zip(*places, strict=True), label=label, marker=marker, color=colour)
+            offset = (-8, -9) if index else (3, 3)
             for divisor, place in zip(DIVISORS, places, strict=True):
-                panel.annotate(str(divisor), place, (3, 3), textcoords="offset points", size=8)
+                panel.annotate(
+                    str(divisor), place, offset, textcoords="offset points", size=8, color=colour
+                )
         panel.set(title=name, xlabel="Peak RSS (MB)", ylabel="Wall time (s)")
         panel.margins(0.12)
         panel.set(xlim=(0, None), ylim=(0, None))
@@ -217,7 +220,10 @@ def main() -> None:
     else:
         base = libraries.boehm()
     if not options.sweep:
-        print(f"Pairs are {base.name} / {ours.name}. The budget is 1.1x the first's RSS + 2 MB.\n")
+        print(
+            f"Pairs are {base.name} / {ours.name}. The budget is 1.1x the first's RSS + 2 MB.",
+            flush=True,
+        )
     mode([base, ours], options)
 
 

@@ -272,3 +272,12 @@ CASE(without_interior_pointers_only_displacements_count) {
   assert(is_reclaimed(other));
   keep_alive(slots);
 }
+
+CASE(interior_pointers_are_switched_on_late) {
+  GC_set_all_interior_pointers(0);
+  GC_INIT();
+  GC_set_all_interior_pointers(1);
+  void **holder = GC_MALLOC(sizeof *holder);
+  assert(survives(plant_at(holder, 40)));
+  keep_alive(holder);
+}

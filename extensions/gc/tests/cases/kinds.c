@@ -62,15 +62,15 @@ static struct GC_ms_entry *mark_machine(GC_word *address, struct GC_ms_entry *to
   return top;
 }
 
-static void *volatile machines;
+static struct machine *volatile machine_root;
 
 NOINLINE static void **start_machine(size_t size, size_t depth) {
   GC_INIT();
   GC_word descriptor = GC_MAKE_PROC(GC_new_proc(mark_machine), 42);
-  struct machine *machine = machines = object_of_new_kind(descriptor, 0, size);
-  machine->stack = calloc(depth, sizeof *machine->stack);
-  machine->depth = depth;
-  return machine->stack;
+  void **stack = calloc(depth, sizeof *stack);
+  machine_root = (struct machine *)object_of_new_kind(descriptor, 0, size);
+  *machine_root = (struct machine){NULL, stack, depth};
+  return stack;
 }
 
 CASE(mark_procedure_runs_in_every_collection) {
@@ -78,7 +78,7 @@ CASE(mark_procedure_runs_in_every_collection) {
     void **stack = start_machine(size, 3);
     struct witness *witness = NULL;
     for (int i = 0; i < 3; i++) assert(survives(witness = plant(stack + i)));
-    machines = NULL;
+    machine_root = NULL;
     assert(is_reclaimed(witness));
   }
 }
