@@ -58,6 +58,21 @@ static ALWAYS_INLINE size_t extent_fit_forget(struct extent_fit *fit, uint32_t n
   return length;
 }
 
+/* Records a range. If `number` is not 0, it is a record with the same end, and is used again. */
+static ALWAYS_INLINE void extent_fit_rerecord(struct extent_fit *fit, uint32_t number,
+                                              uintptr_t start, size_t length) {
+  if (!number) {
+    extent_fit_record(fit, start, length);
+    return;
+  }
+  struct extent_record *records = fit->edges.records;
+  bool stays = extent_lengths_can_stay(&records[number], length);
+  if (!stays) extent_lengths_remove(&fit->lengths, records, number);
+  extent_edges_unlink(&fit->edges, number, EXTENT_START);
+  extent_edges_link(&fit->edges, number, EXTENT_START, start);
+  if (!stays) extent_lengths_add(&fit->lengths, records, number, length);
+}
+
 /* Copies the long ranges from the other policy's index. */
 static inline void extent_fit_build_index(struct extent_fit *fit, enum extent_policy policy) {
   struct extent range = {0, 0};
@@ -106,7 +121,7 @@ static inline void extent_fit_give(struct extent_fit *fit, uintptr_t start, size
   uintptr_t end = start + length;
   uint32_t below = extent_edges_find(&fit->edges, EXTENT_END, start);
   uint32_t above = extent_edges_find(&fit->edges, EXTENT_START, end);
-  size_t before = extent_fit_forget(fit, below), after = extent_fit_forget(fit, above);
+  size_t before = extent_fit_forget(fit, below), after = extent_fit_range(fit, above).length;
   size_t whole = before + length + after;
 
   /* Without best fit, long neighbours have no records, and only the set knows of them. */
@@ -115,7 +130,9 @@ static inline void extent_fit_give(struct extent_fit *fit, uintptr_t start, size
                           extent_find_from(&fit->long_ranges, start - 1, &next) &&
                           next.start <= end;
   if (!joins_unrecorded && extent_fit_has_record(fit, whole)) {
-    extent_fit_record(fit, start - before, whole);
+    extent_fit_rerecord(fit, above, start - before, whole);
+  } else {
+    extent_fit_forget(fit, above);
   }
   if (joins_unrecorded || extent_fit_is_in_set(fit, whole)) {
     /* The set gets what it does not hold yet, and does its own merging. */
@@ -169,9 +186,10 @@ static ALWAYS_INLINE struct extent extent_fit_take(struct extent_fit *fit,
   size_t rest = range.length - length < min_rest ? 0 : range.length - length;
   if (is_in_set) extent_take_front(set, &path, range.length - (rest < EXTENT_LONG ? 0 : rest));
   range.length -= rest;
-  extent_fit_forget(fit, number);
   if (rest && extent_fit_has_record(fit, rest)) {
-    extent_fit_record(fit, range.start + range.length, rest);
+    extent_fit_rerecord(fit, number, range.start + range.length, rest);
+  } else {
+    extent_fit_forget(fit, number);
   }
   return range;
 }

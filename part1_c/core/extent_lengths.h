@@ -124,6 +124,13 @@ static ALWAYS_INLINE void extent_lengths_remove(struct extent_lengths *lengths,
   lengths->filled_words ^= (uint64_t)!lengths->filled[bin / 64] << bin / 64;
 }
 
+/* Whether a range could get another `length` without moving: it is alone in a bin that suits both.
+ * That is the usual state of a large range from which block after block is cut. */
+static inline bool extent_lengths_can_stay(const struct extent_record *record, size_t length) {
+  return length >= 2 * EXTENT_LONG && !(record->child | record->sibling | record->previous) &&
+         extent_bin_of(length) == extent_bin_of(extent_record_length(record));
+}
+
 /* The shortest range of at least `length`, and of equals the lowest; or 0. */
 static inline uint32_t extent_lengths_best(const struct extent_lengths *lengths,
                                            const struct extent_record *records, size_t length) {

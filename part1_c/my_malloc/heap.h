@@ -48,11 +48,6 @@ static NOINLINE void heap_give(struct heap *heap, uintptr_t start, size_t length
   extent_fit_give(&heap->free, start, length);
 }
 
-static inline void heap_take_back(struct heap *heap, struct extent range) {
-  heap->blocks_out--;
-  heap_give(heap, range.start, range.length);
-}
-
 static inline bool heap_has_mail(const struct heap *heap) {
   return __atomic_load_n(&heap->inbox, __ATOMIC_SEQ_CST) != NULL;
 }
@@ -70,13 +65,25 @@ static NOINLINE void heap_empty_inbox(struct heap *heap) {
   struct block *block = __atomic_exchange_n(&heap->inbox, NULL, __ATOMIC_ACQUIRE);
   for (; block; block = block->next) {
     __builtin_prefetch(block->next);
-    heap_take_back(heap, block_range(block));
+    heap->blocks_out--;
+    heap_give(heap, (uintptr_t)block, block->length);
   }
 }
 
 /* Merges every freed block into `free`. */
 static NOINLINE void heap_settle(struct heap *heap) {
-  for (size_t i = 0; i < heap->held_count; i++) heap_take_back(heap, heap->held[i]);
+  const struct extent *held = heap->held, *last = held + heap->held_count;
+  while (held < last) {
+    /* Neighbours that were freed one after the other go in as one. */
+    uintptr_t start = held->start, end = start + held->length;
+    for (held++; held < last && (held->start == end || held->start + held->length == start);
+         held++) {
+      start = min_size(start, held->start);
+      end = max_size(end, held->start + held->length);
+    }
+    heap_give(heap, start, end - start);
+  }
+  heap->blocks_out -= heap->held_count;
   heap->held_count = 0;
   if (unlikely(heap_has_mail(heap))) heap_empty_inbox(heap);
 }

@@ -2,6 +2,7 @@
 #include "my_malloc.h"
 
 #include <gtest/gtest.h>
+#include <malloc.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
@@ -65,7 +66,7 @@ void Replay(const std::vector<Calls> &choices, size_t largest) {
     if (random() % 300 == 0) from_libc.emplace_back(100000);
 
     if (!live.empty() && random() % 10 < (step / 2000 % 2 ? 6 : 4)) {
-      if (random() % 4) std::swap(live[random() % live.size()], live.back());
+      if (random() % 2) std::swap(live[random() % live.size()], live.back());
       extent block = live.back();
       live.pop_back();
       char *payload = reinterpret_cast<char *>(block.start + kHeader);
@@ -248,6 +249,9 @@ void SwapBlocks(const Calls &calls, std::atomic<size_t *> (&slots)[256], unsigne
 
 TEST_P(ThreadSafePair, ThreadsComeAndGoAndFreeEachOthersBlocks) {
   InChild([calls = GetParam()] {
+    // The C library must not move the break at the same moment, so it gets all it needs now.
+    mallopt(M_TRIM_THRESHOLD, 1 << 30);
+    std::vector<std::string>(10, std::string(100000, 'x')).clear();
     static std::atomic<size_t *> slots[256];
     std::vector<std::thread> parents;
     parents.reserve(4);
@@ -273,6 +277,7 @@ TEST_P(ThreadSafePair, AChildOfForkCanAllocate) {
     std::thread grower([&] {
       for (int i = 0; !stop; i++) calls.release(calls.allocate(16 * std::min(i, 1 << 20)));
     });
+    while (!get_data_segment_size()) std::this_thread::yield();
     for (int i = 0; i < 30; i++) {
       InChild([&] {
         alarm(20);
