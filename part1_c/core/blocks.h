@@ -86,8 +86,10 @@ static inline bool blocks_open(struct blocks *heap, unsigned shift, size_t stagg
   heap->shift = shift;
   heap->slot = os_claim_slot(1);
   heap->negated_base = -((uintptr_t)heap->slot + BLOCKS_SLOT_OFFSET + stagger % (OS_SLOT_SIZE / 4));
+  /* With room for a batch on top of another, marking gets on even if it can have no more memory. */
   if (heap->slot && blocks_map_reserve(&heap->map, 1) && extent_reserve(&heap->free, 1) &&
-      mark_stack_reserve(&heap->pending, 1) && mark_stack_reserve(&heap->pending_long, 1)) {
+      mark_stack_reserve(&heap->pending, 2 * MARK_ROOM) &&
+      mark_stack_reserve(&heap->pending_long, 1)) {
     blocks_map_set(&heap->map, 0, BLOCKS_FREE);
     return true;
   }
@@ -211,6 +213,12 @@ static ALWAYS_INLINE bool blocks_find(const struct blocks *heap, uintptr_t addre
   block->start = blocks_map_floor(&heap->map, unit);
   block->end = blocks_map_next(&heap->map, unit);
   return blocks_map_get(&heap->map, block->start) != BLOCKS_FREE;
+}
+
+/* Where the block in use that holds `address` ends, or NULL. */
+static inline const void *blocks_end_of(const struct blocks *heap, const void *address) {
+  struct block block;
+  return blocks_find(heap, (uintptr_t)address, &block) ? blocks_address(heap, block.end) : NULL;
 }
 
 /* Steps to the next block or free range, and says which it is; BLOCKS_NO_EDGE, which is false,

@@ -10,6 +10,12 @@ enum {
   BLOCKS_SIFT_BATCH = 64, /* blocks that a sift finds before it follows them */
 };
 
+/* A mark_filter. */
+static ALWAYS_INLINE bool blocks_contain(void *context, uintptr_t word) {
+  const struct blocks *heap = (const struct blocks *)context;
+  return blocks_unit(heap, word) < heap->size;
+}
+
 /* A mark_hook: a pointer to any byte of a block marks it. */
 static ALWAYS_INLINE bool blocks_mark(void *context, uintptr_t word, struct mark_range *children) {
   struct blocks *heap = (struct blocks *)context;
@@ -34,7 +40,8 @@ static ALWAYS_INLINE bool blocks_mark_short(void *context, uintptr_t word,
 }
 
 static inline void blocks_drain_short(struct blocks *heap) {
-  mark_drain(&heap->pending, MARK_UNALIGNED, blocks_mark_short, heap);
+  struct mark_hooks hooks = {blocks_contain, mark_any_word, blocks_mark_short};
+  mark_some(&heap->pending, MARK_UNALIGNED, hooks, heap, SIZE_MAX);
 }
 
 /* Searches a range for pointers at any offset. Every address in the heap has the same slot byte,
@@ -58,8 +65,9 @@ static inline void blocks_sift(struct blocks *heap, const char *at, const char *
 /* Where blocks can start at any byte, so can pointers. */
 static inline void blocks_search(struct blocks *heap, const char *start, const char *end) {
   if (heap->shift) {
+    struct mark_hooks hooks = {blocks_contain, mark_any_word, blocks_mark};
     mark_push(&heap->pending, start, end);
-    mark_drain(&heap->pending, MARK_ALIGNED, blocks_mark, heap);
+    mark_some(&heap->pending, MARK_ALIGNED, hooks, heap, SIZE_MAX);
     return;
   }
   blocks_sift(heap, start, end);

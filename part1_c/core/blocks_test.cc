@@ -188,29 +188,35 @@ TEST_P(Blocks, RefuseToGrowPastTheirSlot) {
 
 TEST_P(Blocks, AreAllMarkedWhenTheMarkStackCannotGrow) {
   if (OS_ADDRESS_SANITIZER || OS_THREAD_SANITIZER) GTEST_SKIP() << "sanitizers need to map memory";
-  // A tree whose nodes are alternately short and long, with every child below its parent.
-  const size_t count = 6000, fan_out = 600;
+  // A comb: each node of the spine points at many leaves, short and long, and last at the next.
+  const size_t count = 12000, fan_out = 120;
   ASSERT_TRUE(blocks_grow(&heap_, count * 8 * fan_out));
   std::vector<char *> nodes(count);
   for (size_t i = count; i--;) {
     block node;
-    size_t bytes = i < count / fan_out ? 8 * fan_out : i % 2 ? 16 : 64;
+    size_t bytes = i % fan_out == 0 ? 8 * fan_out : i % 2 ? 16 : 64;
     ASSERT_TRUE(blocks_allocate(&heap_, bytes >> GetParam(), &node));
     nodes[i] = Address(node.start);
+    for (size_t at = 0; at < bytes; at += 8) memcpy(nodes[i] + at, &nodes[i], 8);  // slow to search
   }
-  for (size_t i = 1; i < count; i++) memcpy(nodes[i / fan_out] + i % fan_out * 8, &nodes[i], 8);
+  for (size_t i = 0; i + 1 < count; i++) {
+    memcpy(nodes[i - i % fan_out] + i % fan_out * 8, &nodes[i + 1], 8);
+  }
 
   rlimit before, none;
   getrlimit(RLIMIT_AS, &before);
   none = {0, before.rlim_max};
-  size_t capacity = heap_.pending.capacity;
+  auto room = [&] { return heap_.pending.capacity + heap_.pending_long.capacity; };
+  size_t first_room = room();
   setrlimit(RLIMIT_AS, &none);
   blocks_trace(&heap_, &nodes[0], &nodes[1]);
   size_t freed = blocks_sweep(&heap_);
   setrlimit(RLIMIT_AS, &before);
-  EXPECT_EQ(heap_.pending.capacity, capacity);
+  EXPECT_EQ(room(), first_room);
   EXPECT_EQ(freed, 0u);
   EXPECT_TRUE(blocks_check(&heap_));
+  blocks_trace(&heap_, &nodes[0], &nodes[1]);
+  EXPECT_GT(room(), first_room) << "the comb never filled a stack";
 }
 
 }  // namespace

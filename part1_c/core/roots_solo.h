@@ -10,11 +10,12 @@ static inline void roots_visit_word(struct roots_visit to, const void *word) {
   if (word) to.visit(to.context, &word, &word + 1);
 }
 
-/* `stack_pointer` lies below the caller's saved registers. A range may be a passing copy, so
- * `visit` must read it before it returns. May call malloc. */
-static inline void roots_each_solo(const void *stack_pointer, roots_visitor *visit, void *context) {
+/* `stack_pointer` lies below the caller's saved registers; see roots_each_frame for `known_end`. A
+ * range may be a passing copy, so `visit` must read it before it returns. May call malloc. */
+static inline void roots_each_solo(const void *stack_pointer, const void *known_end,
+                                   roots_visitor *visit, void *context) {
   struct roots_visit to = {visit, context};
-  roots_each_frame(stack_pointer, visit, context);
+  roots_each_frame(stack_pointer, known_end, visit, context);
   roots_visit_word(to, stack_pointer); /* a coroutine's stack may itself be a block */
   roots_each_segment(visit, context);
 

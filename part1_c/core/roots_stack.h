@@ -70,18 +70,16 @@ static inline bool roots_hold_context_mark(uintptr_t start, uintptr_t end) {
   return false;
 }
 
-/* A stack that the program made ends where memory cannot be read, or at makecontext's mark. A mark
- * may be a stale one among live frames, so the search goes on well past the last. The visitor may
- * unmap what lies beyond the real end, so it gets copies. */
+/* A stack that the program made is searched until memory cannot be read. makecontext's mark is no
+ * sign of its end: a stale one looks the same, and may lie any distance below live frames. The
+ * visitor may unmap what lies beyond the real end, so it gets copies. */
 static NOINLINE __attribute__((unused)) void roots_visit_unknown_stack(struct roots_visit to,
                                                                        uintptr_t at) {
-  const uintptr_t inverted_mark = roots_inverted_context_mark(), past_mark = 1 << 20;
   uintptr_t words[512]; /* never more than one page */
-  for (uintptr_t end = UINTPTR_MAX; at < end && os_is_readable(at);) {
+  while (os_is_readable(at)) {
     size_t count = 0;
     do {
-      words[count] = load_word((const void *)at);
-      if (~words[count++] == inverted_mark) end = at + past_mark;
+      words[count++] = load_word((const void *)at);
     } while ((at += sizeof *words) % sizeof words);
     to.visit(to.context, words, words + count);
   }
@@ -103,9 +101,9 @@ static inline bool roots_thread_stack(uintptr_t *bottom, uintptr_t *top) {
 
 /* The calling thread's frames from `stack_pointer` up. Where the thread has left its own frames for
  * another stack, which may even be an array in one of them, nothing says how deep they go, and all
- * of its own stack counts. May call malloc. */
-static inline void roots_each_frame(const void *stack_pointer, roots_visitor *visit,
-                                    void *context) {
+ * of its own stack counts. `known_end` is the end of that other stack, or NULL. May call malloc. */
+static inline void roots_each_frame(const void *stack_pointer, const void *known_end,
+                                    roots_visitor *visit, void *context) {
   struct roots_frames frames = {{visit, context}, NULL};
   if (__asan_get_current_fake_stack) frames.fake_stack = __asan_get_current_fake_stack();
   struct roots_visit to = {roots_visit_frames, &frames};
@@ -119,7 +117,9 @@ static inline void roots_each_frame(const void *stack_pointer, roots_visitor *vi
   }
 
   stack_t signal_stack;
-  if (!sigaltstack(NULL, &signal_stack) && signal_stack.ss_flags & SS_ONSTACK) {
+  if (known_end) {
+    roots_visit_range(to, pointer, (uintptr_t)known_end);
+  } else if (!sigaltstack(NULL, &signal_stack) && signal_stack.ss_flags & SS_ONSTACK) {
     roots_visit_range(to, pointer, (uintptr_t)signal_stack.ss_sp + signal_stack.ss_size);
   } else if (!inside) {
     roots_visit_unknown_stack(to, pointer);

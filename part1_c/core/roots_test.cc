@@ -28,7 +28,7 @@ NOINLINE void Hide(volatile uintptr_t *place, volatile uintptr_t inverted) {
 bool IsRoot(uintptr_t inverted) {
   Search search = {inverted, false};
   roots_with_registers_saved(
-      [](void *context, const void *stack) { roots_each_solo(stack, Look, context); }, &search);
+      [](void *context, const void *stack) { roots_each_solo(stack, nullptr, Look, context); }, &search);
   return search.found;
 }
 
@@ -61,15 +61,16 @@ TEST(Roots, IncludeKeysBeyondTheFirstBlock) {
   EXPECT_TRUE(IsRoot(0x5eed0020));
 }
 
+constexpr size_t kFrameWords = 160000;  // a frame of more than a megabyte
 volatile bool found_outer, found_inner;
 
 void SearchFromAnotherStack(int) {
-  volatile uintptr_t inner[2000];  // a stale mark must not end the search
+  volatile uintptr_t inner[kFrameWords];  // a stale mark must not end the search, however far down
   Hide(&inner[0], roots_inverted_context_mark());
-  Hide(&inner[1999], 0x5eed0031);
+  Hide(&inner[kFrameWords - 1], 0x5eed0031);
   found_inner = IsRoot(0x5eed0031);
   found_outer = IsRoot(0x5eed0030);
-  inner[0] = inner[1999] = 0;
+  inner[0] = inner[kFrameWords - 1] = 0;
 }
 
 NOINLINE void SwitchTo(char *stack, size_t size, bool by_signal) {
@@ -98,7 +99,7 @@ NOINLINE void SwitchTo(char *stack, size_t size, bool by_signal) {
 }
 
 void TryOtherStacks() {
-  char in_frame[1 << 17];
+  char in_frame[3 << 19];
   std::vector<char> apart(sizeof in_frame);
   for (bool by_signal : {false, true}) {
     SwitchTo(apart.data(), apart.size(), by_signal);

@@ -60,7 +60,8 @@ static uintptr_t collect(struct os_call *call) {
   call->dirty = OS_DIRTY_DEEP;
   if (!heap.count || !trace_other_threads()) return false;
   int saved_errno = errno;
-  OS_UNCHECKED(roots_each_solo(os_caller_stack(call), blocks_trace, &heap));
+  const void *stack = os_caller_stack(call);
+  OS_UNCHECKED(roots_each_solo(stack, blocks_end_of(&heap, stack), blocks_trace, &heap));
   errno = saved_errno;
   return blocks_sweep(&heap) > 0;
 }
@@ -98,7 +99,8 @@ static void mark_directly(void *context, const void *start, const void *end) {
 
 static uintptr_t list_roots(struct os_call *call) {
   call->dirty = OS_DIRTY_DEEP;
-  OS_UNCHECKED(roots_each_frame(os_caller_stack(call), mark_directly, &heap));
+  const void *stack = os_caller_stack(call);
+  OS_UNCHECKED(roots_each_frame(stack, blocks_end_of(&heap, stack), mark_directly, &heap));
   puts("Roots:");
   struct block block = {0, 0};
   for (enum blocks_edge edge; (edge = blocks_step(&heap, &block));) {

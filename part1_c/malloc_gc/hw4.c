@@ -195,6 +195,12 @@ static void trace_every_block_of(const struct blocks *heap) {
   }
 }
 
+static void trace_roots(const void *stack) {
+  roots_each_solo(stack, blocks_end_of(collected, stack), blocks_trace, collected);
+  trace_every_block_of(&heaps[BEFORE_INIT]);
+  trace_every_block_of(&heaps[LOADER]);
+}
+
 static uintptr_t gc_body(struct os_call *call) {
   call->dirty = OS_DIRTY_DEEP;
   int saved_errno = errno;
@@ -202,9 +208,7 @@ static uintptr_t gc_body(struct os_call *call) {
   if (!refuse_for_threads() && collected->count) {
     /* A chunk that was marked earlier may have gained pointers since. */
     if (marks_remain) blocks_unmark(collected);
-    roots_each_solo(os_caller_stack(call), blocks_trace, collected);
-    trace_every_block_of(&heaps[BEFORE_INIT]);
-    trace_every_block_of(&heaps[LOADER]);
+    OS_UNCHECKED(trace_roots(os_caller_stack(call)));
     sweep_collected();
   }
   unlock();

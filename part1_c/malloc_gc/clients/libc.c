@@ -148,6 +148,28 @@ CASE(stacks_from_malloc) {
   CHECK(is_text(text));
 }
 
+static SEPARATE void drop_a_pair(void) {
+  *(void *volatile *)malloc(8) = malloc(8);
+}
+
+static void collect_above_own_stack(void) {
+  void *volatile spacer = malloc(8); /* the collector's own frames point at the stack's end */
+  int before = inuse_chunks();
+  drop_a_pair();
+  gc();
+  CHECK_EXACT(inuse_chunks() == before);
+  free(spacer);
+}
+
+CASE(blocks_above_a_coroutines_stack_are_no_roots) {
+  ucontext_t here = {0}, there = {0};
+  getcontext(&there);
+  there.uc_stack = (stack_t){.ss_sp = malloc(100000), .ss_size = 100000};
+  there.uc_link = &here;
+  makecontext(&there, collect_above_own_stack, 0);
+  swapcontext(&here, &there);
+}
+
 /* An optimised loop may keep only its moving pointer, which ends one past the last byte. */
 CASE(a_pointer_past_the_end) {
   for (size_t size = 1; size < 70; size++) {
