@@ -1,10 +1,8 @@
 load("//tools:defs.bzl", "gtest")
 
 exports_files([
-    "MANIFEST.in",
     "README.md",
     "pyproject.toml",
-    "setup.py",
 ])
 
 py_binary(

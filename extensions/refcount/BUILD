@@ -32,7 +32,7 @@ cc_library(
     alwayslink = True,
 )
 
-# setup.py builds the same two libraries for pip.
+# python/heapkit_build.py builds the same two libraries for pip.
 cc_binary(
     name = "libheapkit_refcount.so",
     linkopts = [
@@ -174,10 +174,9 @@ py_test(
         "python/heapkit/*.py",
     ]) + [
         "python/heapkit/py.typed",
-        "//:MANIFEST.in",
+        "python/heapkit_build.py",
         "//:README.md",
         "//:pyproject.toml",
-        "//:setup.py",
         "//part1_c/core:sources",
         "//part1_c/detect_garbage:sources",
         "//part1_c/heap_graph:sources",

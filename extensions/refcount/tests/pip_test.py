@@ -4,12 +4,12 @@ import os
 import shutil
 import subprocess
 import sys
-import sysconfig
 import tempfile
 import unittest
 from pathlib import Path
 
 CLEAN = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
+CLEAN["CFLAGS"] = "-O0"  # it compiles in a third of the time
 
 
 class PipTest(unittest.TestCase):
@@ -21,18 +21,17 @@ class PipTest(unittest.TestCase):
         self.call(sys.executable, "-m", "venv", "--without-pip", "venv")
         self.python = self.folder / "venv/bin/python"
 
-    def call(self, *argv, **env):
+    def call(self, *argv, status=0, **env):
         done = subprocess.run(
             argv, cwd=self.folder, env=CLEAN | env, capture_output=True, text=True
         )
-        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
-        return done.stdout
+        self.assertEqual(done.returncode, status, done.stdout + done.stderr)
+        return done.stderr if status else done.stdout
 
-    def install(self, source):
-        """pip and setuptools are lent to the environment for this one command."""
-        options = ["--no-build-isolation", "--no-index", "--no-cache-dir", "--isolated"]
-        lent = sysconfig.get_path("purelib")
-        self.call(self.python, "-m", "pip", "install", *options, source, PYTHONPATH=lent)
+    def install(self, *arguments, **keywords):
+        """The environment stays empty: pip works on it from outside."""
+        pip = [sys.executable, "-m", "pip", "--isolated", "--python", self.python]
+        return self.call(*pip, "install", "--no-index", "--no-cache-dir", *arguments, **keywords)
 
     def check_installation(self):
         question = (
@@ -51,10 +50,23 @@ class PipTest(unittest.TestCase):
 
     def test_the_checkout_installs_and_stays_clean(self):
         before = set(self.checkout.rglob("*"))
-        self.install(self.checkout)
+        self.install("--no-build-isolation", self.checkout, PYTHONDONTWRITEBYTECODE="1")
         self.assertEqual(set(self.checkout.rglob("*")), before)
         shutil.rmtree(self.checkout)
         self.check_installation()
+
+    def test_a_git_url_installs(self):
+        if not shutil.which("git") and "HEAPKIT_REQUIRE_PROGRAMS" not in os.environ:
+            self.skipTest("this test needs the Debian package git")
+        git = ["git", "-C", self.checkout, "-c", "user.name=test", "-c", "user.email=test@invalid"]
+        for arguments in (["init"], ["add", "."], ["commit", "-m", "All"]):
+            self.call(*git, *arguments, GIT_CONFIG_GLOBAL=os.devnull)
+        self.install(f"git+{self.checkout.as_uri()}")
+        self.check_installation()
+
+    def test_a_missing_compiler_is_named(self):
+        message = self.install("--no-build-isolation", self.checkout, CC="absent-cc", status=1)
+        self.assertIn("absent-cc was not found", message)
 
     def test_a_wheel_built_from_the_source_distribution_installs(self):
         self.call(sys.executable, "-m", "build", "--no-isolation", "-o", "dist", self.checkout)
