@@ -21,6 +21,8 @@ enum {
   REQUEST_WATCHED, /* gets a weak reference to the mirror, and a ref, for each object that lends */
 };
 
+enum { OLDEST_GENERATION = 2 };
+
 static struct {
   PyObject *request, *loan;
   PyObject *lent; /* what C has ceased to count; the loan's last item */
@@ -37,7 +39,7 @@ static void *make_mirror(void *object, void *context) {
   if (!append_new(lending->loan, mirror)) return NULL;
 
   struct attachments *attached = node_attachments(object);
-  if (!attached || (!attached->payload && !attached->on_free)) return mirror;
+  if (!attached || !may_cross(attached)) return mirror;
   PyObject *owned[] = {attached->payload, attached->on_free};
   for (size_t i = 0; i < 2; i++) {
     if (!owned[i]) continue;
@@ -75,10 +77,11 @@ static void for_each_item(PyObject *list, void (*action)(PyObject *)) {
 }
 
 void hk_py_lend(PyObject *request, const wchar_t *phase, PyObject *info) {
-  (void)info;
   hk_py_reclaim();
   PyObject *loan = PyList_GetItem(request, REQUEST_LOAN);
   if (loan == Py_None || wcscmp(phase, L"start") != 0) return;
+  /* A young collection may start first, by itself. It would miss every old cycle. */
+  if (PyLong_AsLong(PyDict_GetItemString(info, "generation")) != OLDEST_GENERATION) return;
 
   struct lending lending = {request, loan, PyList_New(0)};
   if (lending.lent && make_mirrors(&lending) && PyList_Append(loan, loan) == 0 &&

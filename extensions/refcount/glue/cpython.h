@@ -47,13 +47,38 @@ PyObject *PyTuple_New(ssize_t size);
 PyObject *PyTuple_GetItem(PyObject *tuple, ssize_t index);
 int PyTuple_SetItem(PyObject *tuple, ssize_t index, PyObject *item);
 
+PyObject *PyDict_GetItemString(PyObject *dict, const char *key); /* lends its result */
+
+long PyLong_AsLong(PyObject *number);
 PyObject *PyLong_FromLong(long value);
 PyObject *PyLong_FromVoidPtr(void *pointer);
 PyObject *PyUnicode_FromString(const char *utf8);
 PyObject *PyObject_CallNoArgs(PyObject *callable);
+PyObject *PyObject_GetAttrString(PyObject *object, const char *name);
+int PyObject_GC_IsTracked(PyObject *object);
 PyObject *PyWeakref_NewRef(PyObject *target, PyObject *callback);
 int PyArg_ParseTuple(PyObject *tuple, const char *format, ...);
 PyObject *Py_BuildValue(const char *format, ...);
+
+enum { Py_bf_getbuffer = 1, Py_TPFLAGS_BASETYPE = 1 << 10 };
+
+typedef struct Py_buffer Py_buffer;
+
+typedef struct {
+  int slot;
+  void *function;
+} PyType_Slot;
+
+typedef struct {
+  const char *name;
+  int basic_size, item_size;
+  unsigned flags;
+  PyType_Slot *slots;
+} PyType_Spec;
+
+PyObject *PyType_FromSpec(PyType_Spec *spec);
+int PyBuffer_FillInfo(Py_buffer *view, PyObject *owner, void *bytes, ssize_t size, int read_only,
+                      int flags);
 
 #pragma GCC visibility pop
 

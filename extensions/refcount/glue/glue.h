@@ -32,10 +32,11 @@ PyObject *hk_py_references(PyObject *ref);
 PyObject *hk_py_payload(PyObject *ref);
 void hk_py_set_payload(PyObject *ref, PyObject *payload);
 size_t hk_py_size(PyObject *ref);
-PyObject *hk_py_bytes(PyObject *ref); /* (a second ref, address, size) */
-void hk_py_run_on_free(PyObject *ref);
+PyObject *hk_py_exporter_type(void); /* a base class that offers the bytes behind its `_ref` */
+bool hk_py_run_on_free(PyObject *ref); /* false if there was no callback left to run */
 size_t hk_py_attachments(void);      /* how many payloads and callbacks C holds */
 PyObject *hk_py_attached_refs(void); /* the objects that hold them */
+bool hk_py_may_cross(void); /* whether any of them could lead back to a handle */
 PyObject *hk_py_node_types(void);
 
 /* border.c. The last two arguments are those of a member of gc.callbacks. */
@@ -82,6 +83,12 @@ static inline PyObject *unless_failed(PyObject *result) {
 struct attachments {
   PyObject *payload, *on_free;
 };
+
+/* Python does not track strings, numbers or flat tuples, as no cycle can pass through them. */
+static inline bool may_cross(const struct attachments *attached) {
+  return (attached->payload && PyObject_GC_IsTracked(attached->payload)) ||
+         (attached->on_free && PyObject_GC_IsTracked(attached->on_free));
+}
 
 /* NULL unless the object is a heapkit.Object. */
 struct attachments *node_attachments(void *object);

@@ -14,7 +14,10 @@ struct node {
   uint32_t count, capacity; /* the capacity is 0 while the references are inline */
   union {
     void *inline_references[INLINE_REFERENCES];
-    void **references;
+    struct {
+      void **array;
+      size_t skipped; /* slots that removals have left empty at its start */
+    };
   };
   struct attachments attached;
   alignas(16) unsigned char bytes[];
@@ -23,7 +26,7 @@ struct node {
 static size_t attachment_count;
 
 static void **references_of(struct node *node) {
-  return node->capacity ? node->references : node->inline_references;
+  return node->capacity ? node->array + node->skipped : node->inline_references;
 }
 
 /* Stores `value`, which it borrows, and hands over what the slot owned. None is kept as NULL. */
@@ -70,7 +73,7 @@ static void destroy_node(void *node) {
 
 static void dispose_node(void *object) {
   struct node *node = object;
-  if (node->capacity) free(node->references);
+  if (node->capacity) free(node->array);
   if (node->attached.payload) with_interpreter(drop_payload, node);
 }
 
@@ -119,14 +122,18 @@ PyObject *hk_py_new_with(PyObject *arguments) {
 }
 
 static bool make_room(struct node *node) {
-  if (node->count < (node->capacity ? node->capacity : INLINE_REFERENCES)) return true;
-  if (node->count > UINT32_MAX / 2) return false;
-  void **grown =
-      realloc(node->capacity ? node->references : NULL, 2 * node->count * sizeof(void *));
-  if (!grown) return false;
-  if (!node->capacity) memcpy(grown, node->inline_references, sizeof node->inline_references);
-  node->references = grown;
-  node->capacity = 2 * node->count;
+  if (node->count < (node->capacity ? node->capacity - node->skipped : INLINE_REFERENCES)) {
+    return true;
+  }
+  if (node->count >= UINT32_MAX / 2) return false;
+  uint32_t capacity = 2 * (node->count + 1);
+  void **array = malloc(capacity * sizeof *array);
+  if (!array) return false;
+  memcpy(array, references_of(node), node->count * sizeof *array);
+  if (node->capacity) free(node->array);
+  node->array = array;
+  node->skipped = 0;
+  node->capacity = capacity;
   return true;
 }
 
@@ -162,7 +169,13 @@ void hk_py_remove_reference(PyObject *ref, PyObject *target) {
   }
   hk_lock(node);
   void **references = references_of(node);
-  memmove(references + at, references + at + 1, (--node->count - at) * sizeof(void *));
+  size_t after = --node->count - at;
+  if (node->capacity && at < after) { /* the shorter side moves */
+    memmove(references + 1, references, at * sizeof *references);
+    node->skipped++;
+  } else {
+    memmove(references + at, references + at + 1, after * sizeof *references);
+  }
   hk_unlock(node);
   hk_release(object);
 }
@@ -193,18 +206,44 @@ size_t hk_py_size(PyObject *ref) {
   return node ? node->size : 0;
 }
 
-PyObject *hk_py_bytes(PyObject *ref) {
-  struct node *node = node_of(ref);
-  return node ? Py_BuildValue("(Nnn)", hk_py_borrow(node), node->bytes, node->size) : NULL;
+static int export_bytes(PyObject *exporter, Py_buffer *view, int flags) {
+  PyObject *ref = PyObject_GetAttrString(exporter, "_ref");
+  struct node *node = ref ? node_of(ref) : NULL;
+  Py_DecRef(ref);
+  return node ? PyBuffer_FillInfo(view, exporter, node->bytes, (ssize_t)node->size, 0, flags) : -1;
 }
 
-void hk_py_run_on_free(PyObject *ref) {
+/* A ctypes array would do, but needs a class for each size, which takes 100 times as long. */
+PyObject *hk_py_exporter_type(void) {
+  static PyType_Slot slots[] = {{Py_bf_getbuffer, export_bytes}, {0}};
+  static PyType_Spec spec = {"heapkit.Exporter", .flags = Py_TPFLAGS_BASETYPE, .slots = slots};
+  return PyType_FromSpec(&spec);
+}
+
+bool hk_py_run_on_free(PyObject *ref) {
   struct node *node = node_of(ref);
-  if (node) run_on_free(node);
+  if (!node || !node->attached.on_free) return false;
+  run_on_free(node);
+  return true;
 }
 
 size_t hk_py_attachments(void) {
   return attachment_count;
+}
+
+static void each_node(hk_visitor *visitor, void *context) {
+  hk_each_object(&plain_node, visitor, context);
+  hk_each_object(&watched_node, visitor, context);
+}
+
+static void note_crossing(void *object, void *found) {
+  if (!*(bool *)found) *(bool *)found = may_cross(node_attachments(object));
+}
+
+bool hk_py_may_cross(void) {
+  bool found = false;
+  if (attachment_count) each_node(note_crossing, &found);
+  return found;
 }
 
 static void gather_if_attached(void *object, void *end) {
@@ -216,8 +255,7 @@ PyObject *hk_py_attached_refs(void) {
   /* Making refs can run Python code, which must not happen while the heap is being walked. */
   void **nodes = calloc(attachment_count + 1, sizeof *nodes), **end = nodes;
   if (!nodes) return PyErr_NoMemory();
-  hk_each_object(&plain_node, gather_if_attached, &end);
-  hk_each_object(&watched_node, gather_if_attached, &end);
+  each_node(gather_if_attached, &end);
   PyObject *list = PyList_New(0);
   for (void **node = nodes; node != end; node++) {
     if (!PyErr_Occurred()) append_new(list, hk_py_borrow(*node));

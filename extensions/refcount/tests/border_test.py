@@ -5,6 +5,7 @@ import random
 import sys
 import unittest
 import weakref
+from unittest import mock
 
 import heapkit
 from extensions.refcount.example import tree
@@ -89,6 +90,42 @@ class BorderTest(LeakCheckedTest):
         self.assertIs(saved[0].payload.handle, saved[0])
         saved.clear()
         self.assertEqual((heapkit.collect(), calls), (1, [1]))
+
+    def test_a_callback_may_resurrect_and_loses_no_payload(self):
+        saved = []
+
+        def make():
+            handle = Object(payload=["parent"], on_free=lambda: saved.append(handle))
+            handle.add_reference(Object(payload=["child"]))
+
+        make()
+        self.assertEqual(heapkit.collect(), 0)
+        self.assertEqual(saved[0].payload + saved[0].references[0].payload, ["parent", "child"])
+        saved.clear()
+        self.assertEqual(heapkit.live_objects(), 0)
+
+    def test_one_call_frees_cycles_that_hang_from_the_other_side(self):
+        for layers, bystander in [(2, None), (9, None), (2, []), (9, [])]:
+            with Object(payload=bystander):
+                handle = None
+                for _ in range(layers):
+                    handle = Object(payload=handle and Thing(below=handle))
+                    handle.add_reference(handle)
+                    if handle.payload:
+                        handle.payload.itself = handle.payload
+                del handle
+                self.assertEqual((heapkit.collect(), heapkit.live_objects()), (layers, 1))
+
+    def test_a_young_collection_does_not_take_the_full_ones_place(self):
+        real = gc.collect
+        border_cycle()
+        with mock.patch("gc.collect", lambda: real(0) + real()):
+            self.assertEqual(heapkit.collect(), 1)
+
+    def test_flat_payloads_need_no_search(self):
+        kept = [Object(payload=each) for each in (1, "text", b"bytes")]
+        with mock.patch("gc.get_objects", self.fail):
+            self.assertEqual((heapkit.collect(), heapkit.live_objects()), (0, len(kept)))
 
     def test_finalizers_may_close_replace_and_collect(self):
         class Meddler:

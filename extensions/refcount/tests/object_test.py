@@ -46,6 +46,25 @@ class ObjectTest(LeakCheckedTest):
         self.assertEqual(heapkit.live_objects(), 9)
         self.assertRaises(ValueError, parent.remove_reference, parent)
 
+    def test_references_agree_with_a_list(self):
+        rng, parent, model = random.Random(1), Object(), []
+        for step in range(4000):
+            if not model or rng.random() < (0.7 if step % 400 < 150 else 0.3):
+                model.append(Object())
+                parent.add_reference(model[-1])
+            else:
+                parent.remove_reference(model.pop(rng.choice([0, -1, rng.randrange(len(model))])))
+            self.assertEqual(parent.references, model)
+
+    def test_a_copy_keeps_a_subclasses_attributes(self):
+        class Named(Object):
+            __slots__ = ("__dict__", "name")
+
+        original = Named()
+        original.name, original.age = "first", 3
+        twin = copy.copy(original)
+        self.assertEqual((twin.name, twin.age, twin.refcount), ("first", 3, 2))
+
     def test_bad_arguments_name_the_cause(self):
         self.assertRaisesRegex(ValueError, "size", Object, size=-1)
         self.assertRaises(TypeError, Object, size=1.5)
@@ -78,6 +97,7 @@ class ObjectTest(LeakCheckedTest):
         self.assertEqual((twin.payload, twin.refcount), (2, 1))
         self.assertRaises(TypeError, pickle.dumps, twin)
         self.assertRaises(TypeError, copy.deepcopy, twin)
+        self.assertRaises(TypeError, copy.copy, twin.data.obj)
 
     def test_a_view_keeps_the_object_alive(self):
         with Object(size=64) as block:

@@ -24,32 +24,45 @@ class _Loan(list[Any]):
 def collect() -> int:
     """Frees every C object that only cycles keep alive, and returns how many it freed."""
     before: int = locked.hk_freed_by_thread()
-    gc.collect()
-    locked.hk_collect()
+    held_python_objects = glue.hk_py_attachments()
+    _collect_each_side()
     # Like gc.collect, it does not wait for a collection in progress: that may be our own caller.
-    if glue.hk_py_attachments() and not _one_at_a_time.locked():
+    broken = False
+    if not _one_at_a_time.locked():
         with _one_at_a_time:
-            _break_border_cycles()
+            broken = glue.hk_py_may_cross() and _break_border_cycles()
+    # A payload that C has let go may be part of a Python cycle, which may hold more handles.
+    if broken or (held_python_objects and locked.hk_freed_by_thread() != before):
+        _collect_each_side()
     after: int = locked.hk_freed_by_thread()
     return after - before
 
 
-def _break_border_cycles() -> None:
-    # Finding them runs their payloads' finalizers, which may resurrect some: hence a second look.
-    suspects = {ref[1] for ref in _find_unreachable()}
-    if not suspects:
-        return
-    _detach([ref for ref in _find_unreachable() if ref[1] in suspects])
+def _collect_each_side() -> None:
     gc.collect()
     locked.hk_collect()
 
 
-def _detach(refs: list[Ref]) -> None:
-    """Cuts the links from C to Python, which leaves cycles that one side alone can see."""
-    for ref in refs:
-        glue.hk_py_run_on_free(ref)
-    for ref in refs:
+def _break_border_cycles() -> bool:
+    """Cuts dead objects' links from C to Python, which leaves cycles that one side can see."""
+    suspects = {ref[1] for ref in _find_unreachable()}
+    if not suspects:
+        return False
+    # Payloads' finalizers have now run, and callbacks run next. Either may resurrect an object.
+    dead = _find_unreachable_among(suspects)
+    if sum(map(glue.hk_py_run_on_free, dead)):
+        suspects = {ref[1] for ref in dead}
+        dead.clear()  # these refs would keep their objects reachable
+        dead = _find_unreachable_among(suspects)
+    for ref in dead:
         glue.hk_py_set_payload(ref, None)
+    return True
+
+
+def _find_unreachable_among(addresses: set[int]) -> list[Ref]:
+    if not glue.hk_py_may_cross():
+        return []
+    return [ref for ref in _find_unreachable() if ref[1] in addresses]
 
 
 def _give_mirrors(loan: _Loan) -> list[Ref]:

@@ -21,6 +21,10 @@ class Holder:
     _ref: Ref | None
     _mirror: list[object]
 
+    def __reduce__(self) -> NoReturn:
+        """Two holders must never share a ref: collect() would count it twice."""
+        raise TypeError(f"cannot pickle or deep-copy a {type(self).__name__}: it is a C pointer")
+
 
 class Handle(Holder):
     """One reference to a C object, released when the handle is closed or dropped.
@@ -82,13 +86,11 @@ class Handle(Holder):
         """Another handle, with a reference of its own, to the same object."""
         ref = open_ref(self)
         twin = object.__new__(type(self))
-        twin._ref = glue.hk_py_borrow(ref[1])
-        if hasattr(self, "__dict__"):
-            vars(twin).update(vars(self))
+        state: Any = object.__getstate__(self)  # (the __dict__ or None, the slots)
+        slots = state[1] | {"_ref": glue.hk_py_borrow(ref[1]), "_mirror": []}
+        for name, value in ((state[0] or {}) | slots).items():
+            object.__setattr__(twin, name, value)
         return twin
-
-    def __reduce__(self) -> NoReturn:
-        raise TypeError(f"cannot pickle or deep-copy a {type(self).__name__}: it is a C pointer")
 
     def __repr__(self) -> str:
         name, ref = type(self).__name__, getattr(self, "_ref", None)

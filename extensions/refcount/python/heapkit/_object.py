@@ -1,8 +1,6 @@
 """heapkit.Object: a ready-made C object."""
 
 import atexit
-import ctypes
-import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -12,19 +10,16 @@ from heapkit._native import glue, locked
 # Each of these methods is little more than one call, so the attribute look-up would show.
 _new, _new_with = glue.hk_py_new, glue.hk_py_new_with
 _add, _remove = glue.hk_py_add_reference, glue.hk_py_remove_reference
-_references, _bytes, _size = glue.hk_py_references, glue.hk_py_bytes, glue.hk_py_size
+_references, _borrow, _size = glue.hk_py_references, glue.hk_py_borrow, glue.hk_py_size
 _payload, _set_payload = glue.hk_py_payload, glue.hk_py_set_payload
 _live_objects = locked.hk_live_objects
 _blank = object.__new__
 
 
-@functools.lru_cache(maxsize=1024)
-def _array_at(size: int) -> Callable[[int], Any]:
-    class Bytes(ctypes.Array[ctypes.c_ubyte], Holder):
-        __slots__ = ("_mirror", "_ref")
-        _type_, _length_ = ctypes.c_ubyte, size
+class _Bytes(glue.hk_py_exporter_type(), Holder):  # type: ignore[misc]
+    """What a memoryview holds on to. Unlike a handle, it cannot be closed under the view."""
 
-    return Bytes.from_address
+    __slots__ = ("_mirror", "_ref")
 
 
 class Object(Handle):
@@ -84,10 +79,9 @@ class Object(Handle):
     @property
     def data(self) -> memoryview:
         """The object's bytes. The view has its own reference, so it outlives close()."""
-        ref, address, size = _bytes(self._ref)
-        array = _array_at(size)(address)
-        array._ref = ref
-        return memoryview(array).cast("B")
+        ref, exporter = open_ref(self), _Bytes()
+        exporter._ref = _borrow(ref[1])
+        return memoryview(exporter)
 
     def __buffer__(self, flags: int) -> memoryview:
         """From Python 3.12 on, this makes memoryview(object) work."""
