@@ -25,6 +25,7 @@ struct blocks {
   size_t size;
   size_t count;  /* of blocks in use */
   size_t marked; /* of those */
+  size_t tail;   /* the free range at the end starts here; `free` holds the others */
   size_t fresh;  /* no unit from here on was ever handed out, so all are zero */
   size_t mapped; /* bytes, from the start of the base's page */
   char *slot;
@@ -103,9 +104,15 @@ static inline void blocks_release(struct blocks *heap, size_t start, size_t end)
   if (end < heap->size && blocks_map_get(map, end) == BLOCKS_FREE) {
     blocks_map_set(map, end, BLOCKS_NO_EDGE);
   }
-  bool joins = start && blocks_map_get(map, blocks_map_floor(map, start - 1)) == BLOCKS_FREE;
+  size_t below = start ? blocks_map_floor(map, start - 1) : 0;
+  bool joins = start && blocks_map_get(map, below) == BLOCKS_FREE;
   blocks_map_set(map, start, joins ? BLOCKS_NO_EDGE : BLOCKS_FREE);
-  extent_give(&heap->free, start, end - start);
+  if (end != heap->tail) {
+    extent_give(&heap->free, start, end - start);
+    return;
+  }
+  heap->tail = joins ? below : start;
+  extent_take_at(&heap->free, heap->tail, start - heap->tail);
 }
 
 static inline bool blocks_map_until(struct blocks *heap, size_t bytes) {
@@ -132,7 +139,7 @@ static inline bool blocks_grow(struct blocks *heap, size_t more) {
   if (!blocks_map_reserve(&heap->map, old_size + more + 1)) return false;
   heap->size += more;
   blocks_map_set(&heap->map, heap->size, BLOCKS_FREE);
-  blocks_release(heap, old_size, heap->size);
+  if (heap->tail < old_size) blocks_map_set(&heap->map, old_size, BLOCKS_NO_EDGE);
   return true;
 }
 
@@ -168,12 +175,26 @@ static ALWAYS_INLINE void blocks_hand_out(struct blocks *heap, size_t start, siz
   if (unlikely((first ^ last) >= OS_HUGE_PAGE_SIZE)) blocks_consider_huge_page(heap, last);
 }
 
+/* The tail is the longest range and the one most often cut. In the set, each cut would have to
+ * correct every level of the tree. */
+static inline bool blocks_cut_tail(struct blocks *heap, size_t length) {
+  if (length > heap->size - heap->tail) return false;
+  heap->tail += length;
+  return true;
+}
+
+static inline size_t blocks_free_ranges(const struct blocks *heap) {
+  return heap->free.count + (heap->tail < heap->size);
+}
+
 /* Takes the lowest `length` units that are free in a row; `length` is not 0. */
 static inline bool blocks_allocate(struct blocks *heap, size_t length, struct block *block) {
-  uintptr_t start;
+  uintptr_t start = heap->tail;
   /* Blocks keep free ranges apart, so there is at most one more of those. */
   if (!extent_reserve(&heap->free, heap->count + 2)) return false;
-  if (!extent_take_lowest(&heap->free, length, &start)) return false;
+  if (!extent_take_lowest(&heap->free, length, &start) && !blocks_cut_tail(heap, length)) {
+    return false;
+  }
   blocks_map_set(&heap->map, start, BLOCKS_USED);
   blocks_hand_out(heap, start, start + length);
   heap->count++;
@@ -192,7 +213,9 @@ static inline void blocks_free(struct blocks *heap, struct block block) {
 static inline bool blocks_resize(struct blocks *heap, struct block block, size_t end) {
   if (end < block.end) blocks_release(heap, end, block.end);
   if (end <= block.end) return true;
-  if (!extent_take_at(&heap->free, block.end, end - block.end)) return false;
+  bool taken = block.end == heap->tail ? blocks_cut_tail(heap, end - block.end)
+                                       : extent_take_at(&heap->free, block.end, end - block.end);
+  if (!taken) return false;
   blocks_map_set(&heap->map, block.end, BLOCKS_NO_EDGE);
   blocks_hand_out(heap, block.end, end);
   return true;
@@ -241,14 +264,16 @@ static inline bool blocks_check(const struct blocks *heap) {
     if (edge != BLOCKS_FREE) {
       used++;
       marked += edge == BLOCKS_MARKED;
-    } else if (extent_find_from(&heap->free, block.start, &range) && range.start == block.start &&
-               range.length == block.end - block.start) {
+    } else if (block.end == heap->size ? block.start == heap->tail
+                                       : extent_find_from(&heap->free, block.start, &range) &&
+                                             range.start == block.start &&
+                                             range.length == block.end - block.start) {
       ranges++;
     } else {
       return false;
     }
   }
-  return used == heap->count && marked == heap->marked && ranges == heap->free.count;
+  return used == heap->count && marked == heap->marked && ranges == blocks_free_ranges(heap);
 }
 
 #endif

@@ -121,6 +121,14 @@ static ALWAYS_INLINE enum blocks_edge blocks_sweep_edge(struct blocks *heap,
   return edge == BLOCKS_MARKED ? BLOCKS_USED : after_survivor ? BLOCKS_FREE : BLOCKS_NO_EDGE;
 }
 
+/* Moves the last range of the set to the tail, if the two touch. */
+static inline void blocks_extend_tail(struct blocks *heap) {
+  struct extent last;
+  if (!extent_last(&heap->free, &last) || last.start + last.length != heap->tail) return;
+  extent_take_at(&heap->free, last.start, last.length);
+  blocks_release(heap, last.start, heap->tail);
+}
+
 /* Frees the unmarked blocks, unmarks the rest, and returns how many it freed. It makes one pass
  * over the words of the map that hold an edge, and never touches a block. */
 static inline size_t blocks_sweep(struct blocks *heap) {
@@ -129,7 +137,7 @@ static inline size_t blocks_sweep(struct blocks *heap) {
   /* Merging many dead blocks into the free ranges would cost more than listing those afresh. */
   struct blocks_sweeper sweeper = {dead > heap->free.count / 2, BLOCKS_MARKED, SIZE_MAX};
   if (sweeper.rebuilding) extent_clear(&heap->free);
-  blocks_map_set(map, heap->size, BLOCKS_MARKED); /* a survivor, to end the last run */
+  blocks_map_set(map, heap->tail, BLOCKS_MARKED); /* a survivor, to end the last run */
   for (size_t index = 0;; index = blocks_map_next(map, index * 32 + 31) / 32) {
     uint64_t word = map->level[0][index], swept = 0;
     for (uint64_t edges = (word | word >> 1) & UINT64_MAX / 3; edges; edges &= edges - 1) {
@@ -138,9 +146,11 @@ static inline size_t blocks_sweep(struct blocks *heap) {
       swept |= (uint64_t)blocks_sweep_edge(heap, &sweeper, index * 32 + bit / 2, edge) << bit;
     }
     blocks_map_store(map, index, swept);
-    if (index == heap->size / 32) break;
+    if (index == heap->tail / 32) break;
   }
   blocks_map_set(map, heap->size, BLOCKS_FREE);
+  blocks_map_set(map, heap->tail, BLOCKS_FREE);
+  blocks_extend_tail(heap);
   heap->count = heap->marked;
   heap->marked = 0;
   return dead;

@@ -29,13 +29,6 @@ static ALWAYS_INLINE bool chunk_of(const struct blocks *heap, uintptr_t payload,
   return blocks_find(heap, payload, chunk) && chunk_payload(heap, *chunk) == payload;
 }
 
-/* Where the free region at the end of the heap starts. */
-static inline size_t chunks_tail(const struct blocks *heap) {
-  struct extent last;
-  bool found = extent_last(&heap->free, &last) && last.start + last.length == heap->size;
-  return found ? last.start : heap->size;
-}
-
 /* Grows the heap by the fewest whole pages that take it past unit `end`. */
 static NOINLINE bool chunks_grow_past(struct blocks *heap, size_t end) {
   if (end < heap->size) return true;
@@ -60,7 +53,7 @@ static inline uintptr_t chunk_allocate(struct blocks *heap, size_t size, size_t 
   struct block chunk;
   for (bool grown = false; !heap->size || !blocks_allocate(heap, units + slack, &chunk);
        grown = true) {
-    if (grown || !chunks_grow_past(heap, chunks_tail(heap) + units + slack)) return 0;
+    if (grown || !chunks_grow_past(heap, heap->tail + units + slack)) return 0;
   }
   if (unlikely(slack)) {
     size_t start = blocks_unit(heap, align_up(chunk_payload(heap, chunk), alignment));
@@ -76,7 +69,7 @@ static inline uintptr_t chunk_allocate(struct blocks *heap, size_t size, size_t 
 static inline uintptr_t chunk_resize(struct blocks *heap, struct block chunk, size_t size) {
   if (size > BLOCKS_MAX_BYTES) return 0;
   size_t end = chunk.start + chunk_units(size);
-  if (end > heap->size && (chunks_tail(heap) != chunk.end || !chunks_grow_past(heap, end))) {
+  if (end > heap->size && (heap->tail != chunk.end || !chunks_grow_past(heap, end))) {
     return 0;
   }
   if (!blocks_resize(heap, chunk, end)) return 0;

@@ -255,7 +255,7 @@ static uintptr_t heap_size_body(struct os_call *call) {
 static uintptr_t free_chunks_body(struct os_call *call) {
   (void)call;
   lock();
-  size_t count = collected->free.count;
+  size_t count = blocks_free_ranges(collected);
   unlock();
   return min_size(count, INT_MAX);
 }
