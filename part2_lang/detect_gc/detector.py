@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from part2_lang.detect_gc.rhythm import alike_gaps, find_rhythm
+from part2_lang.detect_gc.rhythm import alike_gaps, find_rhythm, follow_beat
 from part2_lang.detect_gc.spikes import (
     STEPS_PER_DOUBLING,
     Floats,
@@ -21,10 +21,14 @@ from part2_lang.detect_gc.spikes import (
     size_steps,
 )
 
-KERNEL_BURDEN = 0.05  # the most that one periodic job of the kernel's adds to a run
+TIMER_BURDEN = 0.01  # the most that the kernel's timer adds to a run
+KERNEL_BURDEN = 0.05  # the most that any periodic job of the kernel's adds
 NOISE_BURDEN = 0.15  # the most that all noise together adds
 STRICT_BEAT = 0.85  # this share of alike gaps makes a beat strict
+LOW = 2  # a height that page faults often reach
 TALL = 3.5  # the height at which a strict beat needs no other evidence
+SWEEP_STEPS = 8  # the most calls over which one collection's lazy sweep is taken to spread
+DWARF = 20  # spikes this many times smaller than the main kind have another cause
 HEAVIEST_TAIL = 8  # a bound on how fast noise is taken to grow as it gets rarer
 
 
@@ -36,9 +40,11 @@ class Detection:
 
 def detect(timings: Timings) -> Detection:
     relief = measure_relief(timings)
-    calls = find_rhythm(relief.spikes(), relief.excess)
-    if calls is None or not _is_a_collectors_beat(calls, relief):
+    calls = _on_a_beat(relief, preempted=timings.cpu is None)
+    if calls is None:
         calls = _clear_of_noise(relief)
+    if _is_warm_up(calls, relief):
+        calls = calls[:0]
     return Detection(calls, relief.excess[calls])
 
 
@@ -47,20 +53,46 @@ def three_sigma_rule(timings: Timings) -> Indices:
     return np.flatnonzero(timings.wall > timings.wall.mean() + 3 * timings.wall.std())
 
 
+def _on_a_beat(relief: Relief, preempted: bool) -> Indices | None:
+    beat = find_rhythm(relief.spikes(), relief)
+    if beat is None:
+        return None
+    calls = follow_beat(_without_sweeping(beat, relief), relief, preempted)
+    return calls if len(calls) > 2 and _is_a_collectors_beat(calls, relief) else None
+
+
+def _without_sweeping(beat: Indices, relief: Relief) -> Indices:
+    """A lazy sweep, such as Ruby's, leaves a few low and uneven spikes after each collection."""
+    if np.median(relief.height[beat]) > LOW or alike_gaps(beat).mean() > STRICT_BEAT:
+        return beat
+    tall = find_rhythm(np.flatnonzero(relief.height > TALL), relief)
+    if tall is None or not len(beat) / SWEEP_STEPS < len(tall) < len(beat) / 2:
+        return beat
+    return tall
+
+
 def _is_a_collectors_beat(calls: Indices, relief: Relief) -> bool:
     """The kernel keeps beats too: its timer, and its restocking of pages for a growing heap.
     Those are cheap, and hardly taller than the other noise, which blurs them."""
-    others = np.setdiff1d(relief.spikes(), calls)
+    others = np.setdiff1d(np.flatnonzero(relief.height > LOW), calls)
     if len(others) > len(calls) and relief.burden(others) > NOISE_BURDEN:
         return False  # the beat is that of major collections, among minor ones that keep none
-    height = np.median(relief.height[calls])
-    if height < TALL and np.ptp(np.quantile(calls, [0.25, 0.75])) < len(relief.height) / 10:
-        return False  # a faint beat in one short stretch is part of warming up
+    height, burden = np.median(relief.height[calls]), relief.burden(calls)
+    spread = np.ptp(np.quantile(calls, [0.25, 0.75])) / len(relief.height)  # 0.5 if they are even
+    if height < TALL and spread < 0.15:
+        return False  # a faint beat in one short stretch is a phase of the program
+    is_strict = alike_gaps(calls).mean() > STRICT_BEAT
     return bool(
-        relief.burden(calls) > KERNEL_BURDEN
+        burden > KERNEL_BURDEN
         or height > 3 * np.quantile(np.delete(relief.height, calls), 0.999)
-        or (height > TALL and alike_gaps(calls).mean() > STRICT_BEAT)
+        or (is_strict and (height > TALL or (spread > 0.4 and burden > TIMER_BURDEN)))
     )
+
+
+def _is_warm_up(calls: Indices, relief: Relief) -> bool:
+    """A collector works to the end of the run. A JIT stops once the calls have become fast."""
+    pauses = relief.excess[calls]
+    return bool(pauses[calls >= relief.warm_up_end()].sum() < 0.03 * pauses.sum())
 
 
 def _clear_of_noise(relief: Relief) -> Indices:
@@ -68,12 +100,18 @@ def _clear_of_noise(relief: Relief) -> Indices:
     height = relief.height
     limit = max(1, _first_valley(height))
     calls = np.flatnonzero(height > limit)
-    if len(calls) == 0 or relief.burden(calls) > NOISE_BURDEN:
+    if len(calls) == 0:
         return calls
+    if relief.burden(calls) > NOISE_BURDEN:
+        dwarfed = relief.excess[calls] < relief.main_size(calls) / DWARF
+        is_noise = dwarfed.any() and relief.burden(calls[dwarfed]) < NOISE_BURDEN
+        return calls[~dwarfed] if is_noise else calls
     noise = height[height <= limit]
     lower, median = np.quantile(height[calls], [0.25, 0.5])
     if median > _reach(noise) and lower > 2 * noise.max():
         return calls
+    if lower > max(LOW, 1.4 * limit) and relief.burden(calls) > TIMER_BURDEN:
+        return calls  # a group of its own beyond the valley, and too costly for the timer
     # Most of these spikes are noise. Counting them as such shows that noise reaches further still.
     while (reach := _reach(height[height <= limit])) > limit:
         limit = reach

@@ -103,6 +103,66 @@ class DetectorTest(unittest.TestCase):
         wall[99:400:3] *= 2.2
         self.assert_quiet(Timings(wall))
 
+    def test_stalls_that_end_with_warm_up_are_no_collector(self):
+        wall = self.calls()
+        wall[:600] *= 3
+        wall[self.random.choice(600, 30)] += 100
+        self.assert_quiet(Timings(wall))
+
+    def test_a_crowd_of_small_spikes_does_not_hide_irregular_minor_collections(self):
+        minor = self.places(self.random.geometric(1 / 60, CALLS))
+        wall = self.calls() + (self.random.random(CALLS) < 0.03) * self.random.uniform(1, 3, CALLS)
+        wall[minor] += self.random.uniform(200, 400, len(minor))
+        wall[250::250] += 3000
+        self.assert_finds(Timings(wall), np.union1d(minor, np.arange(250, CALLS, 250)))
+
+    def test_a_low_beat_counts_if_it_is_strict_and_lasts_the_whole_run(self):
+        wall = self.calls() + (self.random.random(CALLS) < 0.003) * 0.65
+        truth = np.arange(80, CALLS, 80)
+        late = wall.copy()
+        wall[truth] += 1.6
+        self.assert_finds(Timings(wall), truth)
+        late[truth[80:]] += 1.6  # as when the kernel starts to restock pages
+        self.assert_quiet(Timings(late))
+
+    def test_a_collection_smaller_than_the_noise_is_found_by_its_place(self):
+        truth = np.arange(50, CALLS, 50)
+        wall = self.with_interrupts(self.calls())
+        wall[truth] += np.where(truth % 500 == 200, 1, 6)
+        self.assert_finds(Timings(wall), truth, least=0.98)
+
+    def test_a_slow_phase_that_slows_the_collector_too(self):
+        truth = np.arange(5, CALLS, 5)
+        wall = self.with_interrupts(self.calls())
+        wall[truth] += 3
+        wall[CALLS // 2 :] *= 4
+        self.assert_finds(Timings(wall), truth)
+
+    def test_lazy_sweeping_is_not_counted_as_collections(self):
+        truth = np.arange(30, CALLS - 30, 30)
+        wall = self.calls()
+        wall[truth] += 12
+        for step in (3, 8, 13, 18):
+            wall[truth + step] += 1.1
+        self.assert_finds(Timings(wall), truth)
+
+    def test_preemption_between_beats_needs_no_cpu_time(self):
+        truth = np.arange(50, CALLS, 50)
+        wall = self.calls()
+        wall[truth] += 5
+        wall[self.random.choice(CALLS, 25)] += 200
+        self.assert_finds(Timings(wall), truth)
+
+    def test_any_series_gives_ascending_calls_within_it(self):
+        for _ in range(300):
+            count = self.random.integers(MIN_CALLS, 400)
+            wall = self.random.pareto(self.random.uniform(0.3, 4), count).round(1)
+            wall[:: self.random.integers(1, 30)] += self.random.choice([0, 1, 50])
+            for cpu in (None, self.random.permutation(wall)):
+                with np.errstate(all="raise"):
+                    calls = detect(Timings(wall, cpu)).calls.tolist()
+                self.assertEqual(calls, sorted(set(calls) & set(range(count))))
+
     def test_noise_alone(self):
         for scatter in (0.01, 0.1, 0.4):
             self.assert_quiet(Timings(self.calls(scatter=scatter)))
@@ -111,7 +171,8 @@ class DetectorTest(unittest.TestCase):
 
     def test_the_kernels_timer_among_other_noise(self):
         wall = self.with_interrupts(self.calls())
-        wall[self.places(self.random.normal(130, 3, CALLS))] += 1.7
+        # A tick of 10 µs every 2 ms, among calls of 6 µs.
+        wall[self.places(self.random.normal(333, 3, CALLS))] += 1.7
         self.assert_quiet(Timings(wall))
 
     def test_cpu_time_rules_out_preemption_and_background_threads(self):

@@ -59,8 +59,8 @@ def record(runtime: str, setup: Setup) -> Recording:
 
 def parse_recording(csv: bytes) -> Recording:
     wall, cpu, collections, *pause = np.loadtxt(io.BytesIO(csv), delimiter=",", skiprows=1).T
-    # Where the runtime gives no length, the whole call counts, so that none is let off as short.
-    is_long = (pause[0] if pause else wall) > np.median(wall)
+    # Where the runtime gives no length, the collection is charged all beyond a median call.
+    is_long = (pause[0] if pause else wall - np.median(wall)) > np.median(wall)
     long, short = (np.flatnonzero((collections > 0) & kind) for kind in (is_long, ~is_long))
     return Recording(Timings(wall, cpu), long, short, csv)
 

@@ -7,13 +7,15 @@ their neighbours, because the period changes as the heap is resized.
 import numpy as np
 from numpy.typing import NDArray
 
-from part2_lang.detect_gc.spikes import Floats, Indices, running_rank, size_steps
+from part2_lang.detect_gc.spikes import GIANTS, Floats, Indices, Relief, running_rank, size_steps
 
 ALIKE = 0.25  # two gaps are alike if they differ by less than this share of their sum
 MIN_LEAD = 6  # chance rarely gives this many more alike pairs of gaps than unlike ones
 PERIOD_GAPS = 15  # the local period is the median of this many gaps
-MAJOR = 5  # off the beat, a spike this many times the usual one is always kept
-MINOR = 0.33  # and one below this share of it never is
+MAJOR = 5  # off the beat, a spike this many times the usual one may be a major collection
+MINOR = 0.33  # and one below this share of it is noise
+FAINT = 0.7  # on the beat, this height is enough
+INTERRUPT = 8  # the height that interrupts seldom reach
 
 
 def alike_gaps(calls: Indices) -> NDArray[np.bool_]:
@@ -22,28 +24,42 @@ def alike_gaps(calls: Indices) -> NDArray[np.bool_]:
     return np.abs(np.diff(gaps)) < ALIKE * (gaps[1:] + gaps[:-1])
 
 
-def find_rhythm(spikes: Indices, excess: Floats) -> Indices | None:
+def find_rhythm(spikes: Indices, relief: Relief) -> Indices | None:
     """The spikes above whichever size leaves the steadiest beat, or None if no size leaves one.
 
-    Too low a size lets noise split some gaps, and too high a size doubles some.
+    Too low a size lets noise split some gaps, and too high a size doubles some. Size is tried both
+    as it is and against the baseline, because a slow phase may or may not slow the collector too.
     """
-    steps = size_steps(excess[spikes])
     best, best_lead = None, MIN_LEAD - 1
-    for step in np.unique(steps):
-        chosen = spikes[steps >= step]
-        lead = int(np.where(alike_gaps(chosen), 1, -1).sum())
-        if lead > best_lead:
-            best, best_lead = chosen, lead
-    return None if best is None else _without_strays(best, excess[best])
+    for sizes in (relief.excess, relief.height):
+        steps = size_steps(sizes[spikes])
+        for step in np.unique(steps):
+            chosen = spikes[steps >= step]
+            lead = int(np.where(alike_gaps(chosen), 1, -1).sum())
+            if lead > best_lead:
+                best, best_lead = chosen, lead
+    return best
 
 
-def _without_strays(calls: Indices, sizes: Floats) -> Indices:
-    """Noise as long as a collection shows by its place: it falls between two beats."""
+def follow_beat(calls: Indices, relief: Relief, preempted: bool) -> Indices:
+    """Mends what size alone got wrong: drops spikes between beats, and adds the missing beats.
+    `preempted` says that the timings include waits for the CPU."""
+    calls = _without_strays(calls, relief, preempted)
+    return np.union1d(calls, _missed_beats(calls, relief)) if len(calls) > 2 else calls
+
+
+def _local_period(calls: Indices, rank: int) -> tuple[Floats, Floats]:
+    """For each call, the gap of this rank among those near it, and how far a beat may stray."""
     gaps = np.diff(calls).astype(np.float64)
     around = np.pad(gaps, (PERIOD_GAPS // 2 + 1, PERIOD_GAPS // 2), "reflect")
+    period = running_rank(around, PERIOD_GAPS, rank)
+    return period, np.maximum(1, 4 * np.median(np.abs(gaps / period[1:] - 1)) * period)
+
+
+def _without_strays(calls: Indices, relief: Relief, preempted: bool) -> Indices:
+    """Noise as long as a collection shows by its place: it falls between two beats."""
     # Above the median, because strays only ever shorten gaps.
-    period = running_rank(around, PERIOD_GAPS, PERIOD_GAPS * 2 // 3)
-    tolerance = np.maximum(1, 4 * np.median(np.abs(gaps / period[1:] - 1)) * period)
+    period, tolerance = _local_period(calls, PERIOD_GAPS * 2 // 3)
 
     def distance_to_spike(places: Floats) -> Floats:
         after = np.searchsorted(calls, places).clip(1, len(calls) - 1)
@@ -53,12 +69,44 @@ def _without_strays(calls: Indices, sizes: Floats) -> Indices:
     before, after = distance_to_spike(calls - period), distance_to_spike(calls + period)
     on_beat = np.maximum(before, after) <= tolerance
     # Of two spikes on one beat, the one that fits worse is a stray.
-    rivals = np.flatnonzero(on_beat[:-1] & on_beat[1:] & (gaps < period[1:] / 3))
+    rivals = np.flatnonzero(on_beat[:-1] & on_beat[1:] & (np.diff(calls) < period[1:] / 3))
     misfit = before + after
     on_beat[rivals + (misfit[rivals + 1] > misfit[rivals])] = False
 
     beats = np.concatenate([[-np.inf], calls[on_beat], [np.inf]])
     next_beat = np.searchsorted(beats, calls)
     between_beats = beats[next_beat] - beats[next_beat - 1] <= period + tolerance
-    least = np.where(between_beats, MAJOR, MINOR) * np.median(sizes)
-    return np.extract(on_beat | (sizes > least), calls)
+    size = relief.excess[calls] / np.median(relief.excess[calls])
+
+    # While a JIT warms up, its stalls come in all sizes. Only spikes like the later ones count.
+    warming = calls < relief.warm_up_end()
+    is_alike = np.where(on_beat, size > MINOR / 2, size < MAJOR)
+    kept = (on_beat | (~between_beats & (size > MINOR))) & (is_alike | ~warming)
+
+    if not preempted:
+        extra = (size > MAJOR) | ((size > MINOR) & (relief.height[calls] > INTERRUPT))
+        return np.extract(kept | (extra & ~warming), calls)
+    # Major collections are few, or keep a beat of their own. Waits for the CPU do neither.
+    major = ~kept & (size > MAJOR) & ~warming
+    are_waits = major.sum() > GIANTS and alike_gaps(calls[major]).mean() < 0.75
+    return np.extract(kept if are_waits else kept | major, calls)
+
+
+def _missed_beats(calls: Indices, relief: Relief) -> Indices:
+    """In each gap of several periods, the tallest call near each beat, if it is nearly a spike."""
+    period, tolerance = _local_period(calls, PERIOD_GAPS // 2)
+    gaps = np.diff(calls)
+    beats = np.round(gaps / period[1:])
+    candidates = np.flatnonzero(relief.height > FAINT)
+    candidates = candidates[(candidates > calls[0]) & (candidates < calls[-1])]
+    # For each candidate: the gap that it lies in, and the beat within that gap that is nearest.
+    gap = np.searchsorted(calls, candidates) - 1
+    step = (gaps / np.maximum(beats, 1))[gap]
+    offset = candidates - calls[gap]
+    beat = np.round(offset / step)
+    near = (beat > 0) & (beat < beats[gap]) & (np.abs(offset - beat * step) <= tolerance[gap])
+    near &= relief.excess[candidates] > MINOR**2 * np.median(relief.excess[calls])
+    candidates, place = candidates[near], (calls[gap] + beat * step)[near]
+    tallest_first = np.argsort(-relief.excess[candidates])
+    _, first = np.unique(place[tallest_first], return_index=True)
+    return candidates[tallest_first[first]]

@@ -13,6 +13,8 @@ MIN_CALLS = 30
 SIDE_CALLS = 15  # neighbours on each side that set a call's baseline
 BURST_CALLS = 4  # this many slow calls in a row are a slow phase, not spikes
 MIN_RISE = 0.7  # a spike exceeds its baseline by at least this share of it
+GIANTS = 4  # so many spikes may be accidents, whatever their size
+WARM = 1.2  # early calls this much slower than later ones are still warming up
 STEPS_PER_DOUBLING = 8  # how finely sizes are told apart
 
 
@@ -34,8 +36,22 @@ class Relief:
         return np.flatnonzero(self.height > 1)
 
     def burden(self, calls: Indices) -> float:
-        """What these spikes add to the run, as a share of it. A few giants count for little."""
-        return float(len(calls) * np.median(self.excess[calls]) / self.baseline.sum())
+        """What these spikes add to the run, as a share of it, counting their main kind alone."""
+        size, sizes = self.main_size(calls), self.excess[calls]
+        return float(sizes[sizes > size / 2].clip(max=2 * size).sum() / self.baseline.sum())
+
+    def main_size(self, calls: Indices) -> float:
+        """The excess that gives most when multiplied by the number of spikes that reach it.
+        Neither a crowd of tiny spikes nor a few giants can move it."""
+        sizes = np.sort(self.excess[calls])[::-1]
+        giants = min(GIANTS, len(sizes) // 2)
+        return float(sizes[giants + np.argmax((sizes * np.arange(1, len(sizes) + 1))[giants:])])
+
+    def warm_up_end(self) -> int:
+        """Where the first stretch ends in which many calls are clearly slower than later ones."""
+        early, late = np.split(self.baseline, [len(self.baseline) // 3])
+        slow = early > WARM * np.quantile(late, 0.75)
+        return int(np.argmax(np.cumsum(np.append(0, slow - 0.2))))
 
 
 def measure_relief(timings: Timings) -> Relief:
