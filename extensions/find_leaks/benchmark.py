@@ -79,7 +79,9 @@ def under(tool: str, plain: Command, report: Path) -> Command:
         return Command([command, f"--depth={DEPTH}", "--json", report, *plain.argv], plain.env)
     if tool == "valgrind":
         valgrind = cli.require_program("valgrind", "valgrind")
-        return Command([valgrind, "--leak-check=full", *plain.argv], plain.env)
+        # Below 4 GiB it takes some integers for pointers.
+        flags = ["--leak-check=full", "--aspace-minaddr=0x200000000"]
+        return Command([valgrind, *flags, *plain.argv], plain.env)
     if tool == "LeakSanitizer":
         # Its fast unwinder needs frame pointers, which these programs do not have.
         settings = {
@@ -106,6 +108,7 @@ def measure(name: str, options: argparse.Namespace, folder: Path) -> list[str]:
     ours = runs["find_leaks"]
     row = [name, f"{runs['alone'].wall:.2f}", f"{ours.wall:.2f}"]
     row += [f"{runs[tool].wall:.2f} ({runs[tool].wall / ours.wall:.1f}x)" for tool in tools[2:]]
+    row.append(" / ".join(f"{run.cpu:.1f}" for run in runs.values()))
     row.append(" / ".join(f"{run.peak_mb:.0f}" for run in runs.values()))
     lost = [json.loads(report.read_text())["leaked_bytes"]]
     if "valgrind" in runs:
@@ -123,8 +126,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         rows = [measure(name, options, Path(folder)) for name in options.only]
     tools = [tool for tool in TOOLS if tool not in options.skip]
-    print(bench.table(["Seconds", *tools, "Peak MiB", "Bytes lost"], rows))
-    print("\nPeak MiB is in the columns' order. Bytes lost: by find_leaks, then by valgrind.")
+    print(bench.table(["Seconds", *tools, "CPU seconds", "Peak MiB", "Bytes lost"], rows))
+    print("\nCPU and peak follow the columns' order. Bytes lost: by find_leaks, then by valgrind.")
 
 
 if __name__ == "__main__":

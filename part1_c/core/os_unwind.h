@@ -48,6 +48,12 @@ static ALWAYS_INLINE bool os_frame_step(struct os_frame *frame, struct os_frame_
   return true;
 }
 
+/* What else the unwind tables know of a frame. All zero if they know nothing. */
+struct os_frame_layout {
+  uintptr_t function;
+  size_t saved_bytes; /* at its top: the return address and the caller's registers */
+};
+
 /* What a thread that a signal has interrupted still needs. */
 struct os_thread_state {
   struct os_frame frame;
@@ -69,12 +75,13 @@ struct os_libgcc_frame_state {
   unsigned short cfa_register, return_column;
   char how[18];
 };
+/* Values of `how`; higher ones mean "undefined". */
+enum { OS_UNCHANGED, OS_AT_OFFSET, OS_LAST_COMPUTED = 5 };
 struct os_libgcc_frame_state *__frame_state_for(void *pc, struct os_libgcc_frame_state *state);
 const void *_Unwind_Find_FDE(void *pc, void *bases);
 
 static inline struct os_frame_rule os_frame_rule_at(uintptr_t return_address) {
   enum { FP = 6, SP = 7, RETURN = 16, WORD = sizeof(void *) };
-  enum { UNCHANGED, AT_OFFSET, LAST_COMPUTED = 5 }; /* values of `how`; the rest mean "undefined" */
   void *call = (void *)(return_address - 1), *bases[3];
   struct os_libgcc_frame_state state;
   struct os_frame_rule rule = {OS_FRAME_UNKNOWN, 0, 0};
@@ -82,9 +89,9 @@ static inline struct os_frame_rule os_frame_rule_at(uintptr_t return_address) {
 
   rule.kind = OS_FRAME_COMPLEX;
   if (!__frame_state_for(call, &state)) return rule;
-  if (state.how[RETURN] > LAST_COMPUTED) rule.kind = OS_FRAME_OUTERMOST;
-  if (state.how[RETURN] != AT_OFFSET || state.offset[RETURN] != -WORD) return rule;
-  if (state.how[SP] != UNCHANGED || state.how[FP] > AT_OFFSET) return rule;
+  if (state.how[RETURN] > OS_LAST_COMPUTED) rule.kind = OS_FRAME_OUTERMOST;
+  if (state.how[RETURN] != OS_AT_OFFSET || state.offset[RETURN] != -WORD) return rule;
+  if (state.how[SP] != OS_UNCHANGED || state.how[FP] > OS_AT_OFFSET) return rule;
   if (state.cfa_register != SP && state.cfa_register != FP) return rule;
 
   rule.words = (unsigned)(state.cfa_offset / WORD);
@@ -94,6 +101,19 @@ static inline struct os_frame_rule os_frame_rule_at(uintptr_t return_address) {
     rule.kind = state.cfa_register == SP ? OS_FRAME_FROM_SP : OS_FRAME_FROM_FP;
   }
   return rule;
+}
+
+static inline struct os_frame_layout os_frame_layout_at(uintptr_t return_address) {
+  void *call = (void *)(return_address - 1), *bases[3];
+  struct os_libgcc_frame_state state;
+  struct os_frame_layout layout = {0, 0};
+  if (!_Unwind_Find_FDE(call, bases) || !__frame_state_for(call, &state)) return layout;
+  layout.function = (uintptr_t)bases[2];
+  for (size_t i = 0; i < sizeof state.how; i++) {
+    if (state.how[i] != OS_AT_OFFSET) continue;
+    layout.saved_bytes = max_size(layout.saved_bytes, (size_t)-state.offset[i]);
+  }
+  return layout;
 }
 
 static inline struct os_thread_state os_thread_state(const ucontext_t *interrupted) {
@@ -125,6 +145,12 @@ static inline struct os_frame_rule os_frame_rule_at(uintptr_t return_address) {
   struct os_frame_rule rule = {OS_FRAME_COMPLEX, 0, 0};
   (void)return_address;
   return rule;
+}
+
+static inline struct os_frame_layout os_frame_layout_at(uintptr_t return_address) {
+  struct os_frame_layout layout = {0, 0};
+  (void)return_address;
+  return layout;
 }
 
 static inline struct os_thread_state os_thread_state(const ucontext_t *interrupted) {

@@ -19,7 +19,7 @@ struct sketch {
 };
 
 /* Skips the frames of libraries without lines, such as operator new, which say little. */
-static char *describe_origin(const struct leak *leak) {
+static char *describe(const struct leak *leak, size_t bytes) {
   const struct place *places[MAX_PLACES];
   size_t count = lost_stack_places(leak->stack, places), first = 0;
   while (first < count && (places[first]->address || places[first]->file->text[0] == '.' ||
@@ -27,7 +27,7 @@ static char *describe_origin(const struct leak *leak) {
     first++;
   }
   if (first == count) first = 0;
-  char *text = format_text("%s", report_kind_text(leak->kind));
+  char *text = format_text("%zu byte%s %s", bytes, plural(bytes), report_kind_text(leak->kind));
   for (size_t i = first; i < count && i < first + SHOWN_FRAMES; i++) {
     text = format_text("%s\n%s", text, symbols_describe(places[i], false));
   }
@@ -37,9 +37,8 @@ static char *describe_origin(const struct leak *leak) {
 static uint32_t add_box(struct sketch *sketch, const struct leak *leak, struct amount amount) {
   bool held = leak->kind == LEAK_INDIRECT || leak->kind == LEAK_INDIRECT_CYCLE;
   sketch->boxes[sketch->box_count] = (struct heap_node){
-      .title = format_text("Leak %zu: %zu byte%s%s", leak->number, amount.bytes,
-                           plural(amount.bytes), amount.blocks > 1 ? " in all" : ""),
-      .text = describe_origin(leak),
+      .title = format_text("Leak %zu", leak->number),
+      .text = describe(leak, amount.bytes),
       .look = held ? HEAP_HELD : HEAP_GARBAGE,
       .repeats = amount.blocks,
   };

@@ -5,6 +5,7 @@
 #include <sys/auxv.h>
 
 #include "extensions/find_leaks/preload/stacks.h"
+#include "extensions/find_leaks/preload/waiting.h"
 #include "part1_c/core/os_thread_stacks.h"
 #include "part1_c/core/os_touched.h"
 #include "part1_c/core/os_unwind.h"
@@ -38,6 +39,7 @@ static struct {
 
 void program_roots_init(void) {
   found.spare_stacks = os_spare_stacks_find();
+  waiting_init();
 }
 
 /* Only counts while there is no room. */
@@ -97,6 +99,7 @@ static void add_running_thread(void *unused, const ucontext_t *interrupted, pthr
   (void)unused;
   struct os_thread_state state = os_thread_state(interrupted);
   if (reaches_outermost(state.frame)) add_hole_below((uintptr_t)thread, state.lowest_live);
+  waiting_each_dead_range(state.frame, add_hole);
 }
 
 /* Until it is joined, an ended thread keeps its result and its thread-locals. */

@@ -79,6 +79,7 @@ const Expected kCases[] = {
     {"out_of_memory", 3, 1},
     {"odd_frames", 140, 4},
     {"live_threads", 4, 4, true},
+    {"waiting_threads", 4, 4, true},
     {"joined_threads", 3222, 12, true},
     {"unjoined_threads", 2, 2},
     {"busy_threads", 0, 0},
@@ -111,8 +112,35 @@ TEST(Totals, AreExactWithAndWithoutOptimisation) {
   }
 }
 
+TEST(Totals, AreTheSameOnEveryRunDespiteStaleStackSlots) {
+  for (int run = 0; run < 10; run++) {
+    for (const char *level : {"O0", "O2"}) {
+      for (auto [name, blocks] : {std::pair{"returned", 2}, {"exits", 1}, {"waiting_threads", 4}}) {
+        // Without libc's frames, there is less debugging information to read.
+        EXPECT_EQ(Check("--depth 1 " + Case(name, level)).Number("leaked_blocks"), blocks) << name;
+      }
+    }
+  }
+}
+
+TEST(Totals, AreRightOrWithheldUnderAnyLimitOnMemory) {
+  int right = 0, withheld = 0;
+  for (int kib = 3000; kib < 200000; kib += kib / 8) {
+    Report report = Check("--depth 1 sh -c 'ulimit -c 0; ulimit -v " + std::to_string(kib) +
+                          "; exec \"$@\"' sh " + Case("list 1000"));
+    bool known = report.Number("leaked_blocks") != -1;
+    (known ? right : withheld)++;
+    EXPECT_TRUE(known ? report.Number("leaked_blocks") == 1000 : report.Says("NOT CHECKED"))
+        << kib << report.err;
+    EXPECT_NE(report.status, 0);
+  }
+  EXPECT_GT(right, 0);
+  EXPECT_GT(withheld, 0);
+}
+
+// Below 4 GiB, valgrind takes some integers for pointers.
 void ExpectValgrindAgrees(const std::string &command) {
-  std::string log = Shell("valgrind --leak-check=summary " + command).err;
+  std::string log = Shell("valgrind --aspace-minaddr=0x200000000 " + command).err;
   ASSERT_NE(log.find("HEAP SUMMARY"), std::string::npos) << log;
   log = std::regex_replace(log, std::regex(","), "");
   const std::regex lost("(?:definitely|indirectly) lost: (\\d+) bytes in (\\d+) blocks");
@@ -175,6 +203,16 @@ TEST(Report, GivesWholeStacksLargestFirst) {
         << text;
   }
   EXPECT_EQ(Count(Check("--depth 1 " + Case("returned")).err, " at "), 1);
+}
+
+TEST(Report, KeepsCachedStacksApart) {
+  for (const char *level : {"O0", "O2"}) {
+    Report report = Check(Case("many_paths", level));
+    EXPECT_EQ(Count(report.err, "Leak "), 8) << report.err;
+    for (int size = 1; size <= 8; size++) {
+      EXPECT_TRUE(report.Says(": " + std::to_string(size) + "000 bytes in 1000 blocks")) << size;
+    }
+  }
 }
 
 TEST(Report, NamesCppFunctionsAndUnloadedLibraries) {
@@ -281,6 +319,7 @@ TEST(Unchecked, IsNeverCalledClean) {
       {"env " + Built("tests/static_program"), 125, "statically linked"},
       {Built("tests/own_malloc"), 125, "its own malloc"},
       {Case("ends_by_system_call"), 125, "without calling exit"},
+      {"sh -c 'ulimit -f 1; exec \"$@\"' sh " + Case("returned"), 125, "could not write"},
       {Case("ends_abruptly"), 0, "_exit"},
       {Case("crashes"), 139, "signal 11"},
       {Case("frees_twice"), 134, "freed block"},

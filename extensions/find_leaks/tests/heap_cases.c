@@ -211,4 +211,30 @@ CASE(odd_frames) {
   inlined();
   use(NULL);
 }
+
+static NOINLINE void lose_by_path(size_t path) {
+  use(malloc(1 + path));
+}
+
+/* One bit of `path` chooses between two calls. Some frames have a size that only the frame pointer
+ * knows. */
+#define JUNCTION(name, bit, next, scratch)        \
+  static NOINLINE void name##_left(size_t path) { \
+    use(scratch);                                 \
+    next(path);                                   \
+    use(NULL);                                    \
+  }                                               \
+  static NOINLINE void name(size_t path) {        \
+    use(scratch);                                 \
+    (path & (bit) ? name##_left : (next))(path);  \
+    use(NULL);                                    \
+  }
+JUNCTION(third, 4, lose_by_path, NULL)
+JUNCTION(second, 2, third, __builtin_alloca(1 + path % 3 * 16))
+JUNCTION(first, 1, second, &path)
+
+/* Enough blocks for stacks to come from the cache. Each of 8 stacks has its own size of block. */
+CASE(many_paths) {
+  for (size_t i = 0; i < 8000; i++) first(i * 4799 % 8000 / 1000);
+}
 // NOLINTEND(clang-analyzer-unix.Malloc)

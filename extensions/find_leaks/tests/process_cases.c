@@ -2,6 +2,8 @@
 #define _GNU_SOURCE 1
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <glob.h>
+#include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -28,6 +30,22 @@ static pthread_t start(void *(*body)(void *), void *value) {
 static void start_and_await(void *(*body)(void *), void *value) {
   start(body, value);
   sem_wait(&ready);
+}
+
+/* Returns once each of the other threads has ended, or sleeps in the kernel. */
+static void await_quiet(void) {
+  for (size_t awake = 2; awake > 1; usleep(1000)) {
+    glob_t threads;
+    REQUIRE(glob("/proc/self/task/*/stat", 0, NULL, &threads) == 0);
+    awake = 0;
+    for (size_t i = 0; i < threads.gl_pathc; i++) {
+      char line[100] = "";
+      int file = open(threads.gl_pathv[i], O_RDONLY);
+      awake += read(file, line, sizeof line - 1) <= 0 || !strstr(line, ") S ");
+      close(file);
+    }
+    globfree(&threads);
+  }
 }
 
 static __attribute__((constructor)) void prepare(void) {
@@ -65,7 +83,29 @@ static void *hold_and_sleep(void *unused) {
 CASE(live_threads) {
   hold_locals();
   for (int i = 0; i < 4; i++) start_and_await(hold_and_sleep, malloc(500));
-  usleep(100000);
+  await_quiet();
+}
+
+/* The frames of the wait lie over the dead frame of `lose`. */
+static void *lose_and_wait(void *way) {
+  pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  pthread_cond_t never = PTHREAD_COND_INITIALIZER;
+  void *held = use(malloc(100));
+  pthread_mutex_lock(&lock);
+  sem_post(&ready);
+  lose(1);
+  if (way == (void *)0) pause();
+  if (way == (void *)1) sleep(1000);
+  if (way == (void *)2) poll(NULL, 0, -1);
+  if (way == (void *)3) pthread_cond_wait(&never, &lock);
+  return use(held);
+}
+
+CASE(waiting_threads) {
+  for (uintptr_t way = 0; way < 4; way++) {
+    start_and_await(lose_and_wait, (void *)way);
+    await_quiet();
+  }
 }
 
 static void *lose_all(void *given) {
@@ -91,7 +131,7 @@ CASE(unjoined_threads) {
   start_and_await(lose_one, malloc(10));
   pthread_detach(start(lose_one, NULL));
   sem_wait(&ready);
-  usleep(200000);
+  await_quiet();
 }
 
 static void *churn(void *unused) {
