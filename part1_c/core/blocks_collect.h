@@ -10,13 +10,7 @@ enum {
   BLOCKS_SIFT_BATCH = 64, /* blocks that a sift finds before it follows them */
 };
 
-/* A mark_filter. */
-static ALWAYS_INLINE bool blocks_contain(void *context, uintptr_t word) {
-  const struct blocks *heap = (const struct blocks *)context;
-  return blocks_unit(heap, word) < heap->size;
-}
-
-/* A mark_hook: a pointer to any byte of a block marks it. */
+/* A pointer to any byte of a block marks it. */
 static ALWAYS_INLINE bool blocks_mark(void *context, uintptr_t word, struct mark_range *children) {
   struct blocks *heap = (struct blocks *)context;
   size_t unit = blocks_unit(heap, word);
@@ -30,7 +24,7 @@ static ALWAYS_INLINE bool blocks_mark(void *context, uintptr_t word, struct mark
   return true;
 }
 
-/* The hook of a heap of single bytes. It leaves long blocks to blocks_sift. */
+/* For a heap of single bytes. It leaves long blocks to blocks_sift. */
 static ALWAYS_INLINE bool blocks_mark_short(void *context, uintptr_t word,
                                             struct mark_range *children) {
   if (!blocks_mark(context, word, children)) return false;
@@ -39,9 +33,21 @@ static ALWAYS_INLINE bool blocks_mark_short(void *context, uintptr_t word,
   return false;
 }
 
+static ALWAYS_INLINE bool blocks_claim(void *context, uintptr_t offset,
+                                       struct mark_range *children) {
+  const struct blocks *heap = (const struct blocks *)context;
+  uintptr_t word = offset - heap->negated_base;
+  if (heap->shift) return blocks_mark(context, word, children);
+  return blocks_mark_short(context, word, children);
+}
+
+static ALWAYS_INLINE void blocks_drain(struct blocks *heap, size_t stride) {
+  struct mark_hooks hooks = {-heap->negated_base, heap->size << heap->shift, NULL, blocks_claim};
+  mark_some(&heap->pending, stride, hooks, heap, SIZE_MAX);
+}
+
 static inline void blocks_drain_short(struct blocks *heap) {
-  struct mark_hooks hooks = {blocks_contain, mark_any_word, blocks_mark_short};
-  mark_some(&heap->pending, MARK_UNALIGNED, hooks, heap, SIZE_MAX);
+  blocks_drain(heap, MARK_UNALIGNED);
 }
 
 /* Searches a range for pointers at any offset. Every address in the heap has the same slot byte,
@@ -65,9 +71,8 @@ static inline void blocks_sift(struct blocks *heap, const char *at, const char *
 /* Where blocks can start at any byte, so can pointers. */
 static inline void blocks_search(struct blocks *heap, const char *start, const char *end) {
   if (heap->shift) {
-    struct mark_hooks hooks = {blocks_contain, mark_any_word, blocks_mark};
     mark_push(&heap->pending, start, end);
-    mark_some(&heap->pending, MARK_ALIGNED, hooks, heap, SIZE_MAX);
+    blocks_drain(heap, MARK_ALIGNED);
     return;
   }
   blocks_sift(heap, start, end);

@@ -25,10 +25,12 @@ typedef bool mark_hook(void *context, uintptr_t word, struct mark_range *childre
 /* Returns false only if the hook would do nothing with `word`. It is fastest without a branch. */
 typedef bool mark_filter(void *context, uintptr_t word);
 
+/* The hooks see only words that point into the heap, and see them as offsets from its base. */
 struct mark_hooks {
-  mark_filter *plausible; /* sees every word, so it should be cheap */
-  mark_filter *unmarked;  /* sees the plausible ones */
-  mark_hook *claim;       /* sees the rest */
+  uintptr_t heap_base;
+  size_t heap_size;
+  mark_filter *unmarked; /* may be NULL */
+  mark_hook *claim;
 };
 
 enum {
@@ -37,6 +39,7 @@ enum {
   MARK_CHUNK_WORDS = 128,        /* longer ranges are searched piece by piece */
   MARK_BATCH_WORDS = 160, /* gathered before any is followed, so that their cache misses overlap */
   MARK_ROOM = MARK_BATCH_WORDS + MARK_CHUNK_WORDS + 1, /* what one batch can add to the stack */
+  MARK_LEAD = 12, /* ranges are prefetched this many turns before their own */
 };
 
 static inline bool mark_stack_reserve(struct mark_stack *stack, size_t more) {
@@ -83,78 +86,102 @@ static ALWAYS_INLINE struct mark_range mark_pop(struct mark_range **top, size_t 
 
 /* Whether a word is a pointer, and whether its object is marked, are close to coin tosses. So each
  * question gets a loop of its own, which packs the words that pass without branching on them. */
-static ALWAYS_INLINE struct mark_range *mark_batch(struct mark_range *bottom,
-                                                   struct mark_range *top, size_t stride,
-                                                   struct mark_hooks hooks, void *context) {
-  uintptr_t words[MARK_ROOM], *end = words;
-  for (int ranges = 0; ranges < MARK_BATCH_WORDS; ranges++) {
-    if (top == bottom || end >= words + MARK_BATCH_WORDS) break;
-    if (top - bottom > 8) __builtin_prefetch(top[-9].start);
-    struct mark_range range = mark_pop(&top, stride);
-    const char *at = range.start;
-    for (; at + stride + sizeof(void *) <= range.end; at += 2 * stride) {
-      end += hooks.plausible(context, *end = load_word(at));
-      end += hooks.plausible(context, *end = load_word(at + stride));
+static ALWAYS_INLINE size_t mark_keep_if_in_heap(uintptr_t *words, size_t count, const char *at,
+                                                 struct mark_hooks hooks) {
+  uintptr_t offset = words[count] = load_word(at) - hooks.heap_base;
+  return count + (offset < hooks.heap_size);
+}
+
+/* Pops ranges until their pointers fill a batch. Returns how many there are. */
+static ALWAYS_INLINE size_t mark_gather(struct mark_stack *stack, size_t stride,
+                                        struct mark_hooks hooks, uintptr_t *words) {
+  struct mark_range *top = stack->ranges + stack->count;
+  struct mark_range *lead_end = stack->ranges + MARK_LEAD;
+  struct mark_range *last = top - min_size(stack->count, MARK_BATCH_WORDS);
+  size_t count = 0;
+  do {
+    if (likely(top > lead_end)) __builtin_prefetch(top[-1 - MARK_LEAD].start);
+    const char *at = top[-1].start, *end = top[-1].end;
+    /* Nearly every object is a few whole pairs of words. */
+    const size_t pair = 2 * sizeof(void *), most_pairs = MARK_CHUNK_WORDS / 2;
+    if (stride == MARK_ALIGNED &&
+        likely(!((size_t)(end - at - pair) & ~(pair * (most_pairs - 1))))) {
+      top--;
+      do {
+        count = mark_keep_if_in_heap(words, count, at, hooks);
+        count = mark_keep_if_in_heap(words, count, at + stride, hooks);
+      } while ((at += pair) != end);
+      continue;
     }
-    if (unlikely(at + sizeof(void *) <= range.end))
-      end += hooks.plausible(context, *end = load_word(at));
-  }
+    struct mark_range range = mark_pop(&top, stride);
+    for (at = range.start; at + sizeof(void *) <= range.end; at += stride) {
+      count = mark_keep_if_in_heap(words, count, at, hooks);
+    }
+    last++; /* a long range without pointers must not make the batch endless */
+  } while (top > last && count < MARK_BATCH_WORDS);
+  stack->count = (size_t)(top - stack->ranges);
+  return count;
+}
 
-  uintptr_t *kept = words;
-  for (const uintptr_t *word = words; word < end; word++) {
-    *kept = *word;
-    kept += hooks.unmarked(context, *word);
-  }
+static ALWAYS_INLINE size_t mark_keep_unmarked(uintptr_t *words, size_t count,
+                                               struct mark_hooks hooks, void *context) {
+  size_t kept = 0;
+  for (size_t i = 0; i < count; i++) kept += hooks.unmarked(context, words[kept] = words[i]);
+  return kept;
+}
 
-  for (const uintptr_t *word = words; word < kept; word++) {
-    if (!hooks.claim(context, *word, top)) continue;
+static ALWAYS_INLINE void mark_claim_all(struct mark_stack *stack, const uintptr_t *words,
+                                         size_t count, struct mark_hooks hooks, void *context) {
+  struct mark_range *top = stack->ranges + stack->count;
+  for (size_t i = 0; i < count; i++) {
+    if (!hooks.claim(context, words[i], top)) continue;
     /* Even a small object often lies across two cache lines. */
     __builtin_prefetch(top->start);
     __builtin_prefetch((const void *)((uintptr_t)top->end - 1));
     top++;
   }
-  return top;
+  stack->count = (size_t)(top - stack->ranges);
 }
 
 /* Along a list there is nothing to overlap, and what counts is the shortest path between nodes. */
-static ALWAYS_INLINE struct mark_range *mark_chain(struct mark_range *bottom,
-                                                   struct mark_range *top, size_t stride,
-                                                   struct mark_hooks hooks, void *context) {
+static ALWAYS_INLINE void mark_chain(struct mark_stack *stack, size_t stride,
+                                     struct mark_hooks hooks, void *context) {
+  struct mark_range *bottom = stack->ranges, *top = bottom + 1;
   for (int links = 0; links < MARK_BATCH_WORDS && top == bottom + 1; links++) {
     struct mark_range range = mark_pop(&top, stride);
     for (const char *at = range.start; at + sizeof(void *) <= range.end; at += stride) {
-      uintptr_t word = load_word(at);
-      if (hooks.plausible(context, word) && hooks.claim(context, word, top)) top++;
+      uintptr_t offset = load_word(at) - hooks.heap_base;
+      if (offset < hooks.heap_size && hooks.claim(context, offset, top)) top++;
     }
   }
-  return top;
+  stack->count = (size_t)(top - bottom);
 }
 
 /* Does up to `batches` batches of work, and leaves the rest on the stack. */
 static ALWAYS_INLINE void mark_some(struct mark_stack *stack, size_t stride,
                                     struct mark_hooks hooks, void *context, size_t batches) {
+  uintptr_t words[MARK_ROOM];
+  bool filtering = hooks.unmarked != NULL;
   for (; batches && stack->count; batches--) {
     if (unlikely(!mark_stack_reserve(stack, MARK_ROOM))) {
       stack->overflowed = true;
       stack->count--;
-      continue;
+    } else if (stack->count == 1) {
+      mark_chain(stack, stride, hooks, context);
+    } else {
+      size_t gathered = mark_gather(stack, stride, hooks, words), kept = gathered;
+      if (filtering) kept = mark_keep_unmarked(words, gathered, hooks, context);
+      /* In a tree every pointer leads somewhere new, and the filter is wasted. */
+      filtering &= kept <= gathered - gathered / 8;
+      mark_claim_all(stack, words, kept, hooks, context);
     }
-    struct mark_range *bottom = stack->ranges, *top = bottom + stack->count;
-    top = stack->count == 1 ? mark_chain(bottom, top, stride, hooks, context)
-                            : mark_batch(bottom, top, stride, hooks, context);
-    stack->count = (size_t)(top - bottom);
   }
 }
 
-static ALWAYS_INLINE bool mark_any_word(void *context, uintptr_t word) {
-  (void)context, (void)word;
-  return true;
-}
-
-/* Marks everything that the ranges on the stack lead to. */
+/* Marks everything that the ranges on the stack lead to. The hook sees every word as it is. */
 static ALWAYS_INLINE void mark_drain(struct mark_stack *stack, size_t stride, mark_hook *hook,
                                      void *context) {
-  struct mark_hooks hooks = {mark_any_word, mark_any_word, hook};
+  struct mark_hooks hooks = {0, SIZE_MAX, NULL, hook};
   mark_some(stack, stride, hooks, context, SIZE_MAX);
 }
 

@@ -24,12 +24,14 @@ bool Hook(void *context, uintptr_t word, mark_range *children) {
   return true;
 }
 
-bool IsNode(void *graph, uintptr_t word) {
-  return word - 1 < static_cast<Graph *>(graph)->bytes.size();
+// The "heap" starts at 1.
+bool ClaimByOffset(void *graph, uintptr_t offset, mark_range *children) {
+  EXPECT_LT(offset, static_cast<Graph *>(graph)->bytes.size());
+  return Hook(graph, offset + 1, children);
 }
 
-bool IsUnmarked(void *graph, uintptr_t word) {
-  return !static_cast<Graph *>(graph)->marked[word - 1];
+bool IsUnmarked(void *graph, uintptr_t offset) {
+  return !static_cast<Graph *>(graph)->marked.at(offset);
 }
 
 void NaiveMark(const Graph &graph, uintptr_t word, size_t stride, std::set<size_t> &seen) {
@@ -57,7 +59,7 @@ TEST(Mark, MatchesRecursiveMarkingAtBothStridesAndAnyBudget) {
     mark_stack stack = {};
     mark_push(&stack, &root, &root + 1);
     while (stack.count) {
-      mark_some(&stack, stride, {IsNode, IsUnmarked, Hook}, &graph, 1 + random() % 3);
+      mark_some(&stack, stride, {1, nodes, IsUnmarked, ClaimByOffset}, &graph, 1 + random() % 3);
       ASSERT_TRUE(mark_stack_check(&stack));
     }
     std::set<size_t> expected;
