@@ -20,6 +20,7 @@ cc_binary(
     name = "libheapkit_malloc.so",
     srcs = [
         "entry.h",
+        "fork.c",
         "malloc.c",
         "new_delete.c",
         "statistics.c",
@@ -56,18 +57,36 @@ cc_binary(
     deps = ["//tools:stopwatch"],
 )
 
-py_binary(
-    name = "benchmark/benchmark",
-    srcs = ["benchmark/benchmark.py"],
+py_library(
+    name = "allocators",
+    srcs = ["benchmark/allocators.py"],
     data = [
-        "benchmark/workload.pl",
-        "benchmark/workload.py",
         ":benchmark/patterns",
         ":libheapkit_malloc.so",
     ],
     deps = [
         "//tools:bench",
         "//tools:cli",
+    ],
+)
+
+py_binary(
+    name = "malloc",
+    srcs = ["try_malloc.py"],
+    main = "try_malloc.py",
+    visibility = ["//:__pkg__"],
+    deps = [":allocators"],
+)
+
+py_binary(
+    name = "benchmark/benchmark",
+    srcs = ["benchmark/benchmark.py"],
+    data = [
+        "benchmark/workload.pl",
+        "benchmark/workload.py",
+    ],
+    deps = [
+        ":allocators",
         "//tools:plot",
     ],
 )
@@ -75,6 +94,7 @@ py_binary(
 alias(
     name = "benchmark",
     actual = ":benchmark/benchmark",
+    visibility = ["//:__pkg__"],
 )
 
 [cc_binary(
@@ -109,6 +129,7 @@ gtest(
         "benchmark/workload.pl",
         "benchmark/workload.py",
         ":libheapkit_malloc.so",
+        ":malloc",
         ":tests/failing_mmap",
         ":tests/hard_cases",
         ":tests/own_new",

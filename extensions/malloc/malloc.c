@@ -66,7 +66,8 @@ EXPORT int posix_memalign(void **result, size_t alignment, size_t size) {
   return 0;
 }
 
-/* A block aligned to a page is also a whole number of pages long, which is all that pvalloc adds. */
+/* A block aligned to a page is also a whole number of pages long, which is all that pvalloc adds.
+ */
 EXPORT void *valloc(size_t size) {
   return slab_allocate_aligned(size, os_page_size());
 }
@@ -87,7 +88,7 @@ EXPORT void free_aligned_sized(void *block, size_t alignment, size_t size) {
 }
 
 /* Other names for the same functions. Old programs call cfree, and wrappers call the rest. */
-#define ALIAS(name, target) EXPORT __typeof__(target) name __attribute__((alias(#target)))
+#define ALIAS(name, target) EXPORT __typeof__(target)(name) __attribute__((alias(#target)))
 #pragma GCC diagnostic ignored "-Wpragmas"
 #pragma GCC diagnostic ignored "-Wunknown-warning-option"
 #pragma GCC diagnostic ignored "-Wmissing-attributes"

@@ -2,7 +2,8 @@
  * load the C++ runtime. That is called upon only when memory runs out.
  *
  * A program may replace some of the operators, and the standard says which others then follow. So
- * each derived form calls its base form through the dynamic linker, unless the base form is ours. */
+ * each derived form calls its base form through the dynamic linker, unless the base form is ours.
+ */
 #define _GNU_SOURCE 1
 #include <dlfcn.h>
 
@@ -35,7 +36,7 @@ static __attribute__((cold)) void *runtime_operator(const char *name) {
 #define IN_RUNTIME(name) ((__typeof__(name) *)runtime_operator(__func__))
 
 /* With two names, a function can tell whether the dynamic linker has bound the public one to it. */
-#define BASE_FORM(name, ours) EXPORT __typeof__(ours) name __attribute__((alias(#ours)))
+#define BASE_FORM(name, ours) EXPORT __typeof__(ours)(name) __attribute__((alias(#ours)))
 
 static NOINLINE void *new_slowly(size_t size) {
   void *block = slab_allocate_slowly(size);

@@ -12,7 +12,7 @@
 #include "os_touched.h"
 
 #define PAGES_HUGE_SMALL_HEAP ((size_t)8 << 20) /* so much always comes in ordinary pages */
-#define PAGES_HUGE_USUAL_FILL_COST 800000 /* nanoseconds, for 512 ordinary pages */
+#define PAGES_HUGE_USUAL_FILL_COST 800000       /* nanoseconds, for 512 ordinary pages */
 #define PAGES_HUGE_STALL_SHARE 50 /* stalls may take one part in so many of the time */
 
 /* All zero to begin with. Offsets are in the heap. */
@@ -31,7 +31,8 @@ struct pages_huge_policy {
 static inline bool pages_huge_is_dense(const char *stretch) {
   unsigned char touched[OS_HUGE_PAGE_SIZE / 4096];
   size_t count = OS_HUGE_PAGE_SIZE / os_page_size(), resident = 0;
-  if (!os_touched_shared(align_down((uintptr_t)stretch, os_page_size()), count, touched)) return false;
+  if (!os_touched_shared(align_down((uintptr_t)stretch, os_page_size()), count, touched))
+    return false;
   for (size_t i = 0; i < count; i++) resident += touched[i];
   return resident >= count - count / 8;
 }
@@ -64,7 +65,7 @@ static inline void pages_huge_fill(struct pages_huge_policy *policy, char *start
 
 /* Chooses the page size for the bytes from `start` to `end`, which are about to be first used. */
 static inline void pages_huge_advise(struct pages_huge_policy *policy, char *base, size_t start,
-                                       size_t end, bool small_blocks) {
+                                     size_t end, bool small_blocks) {
   size_t from = max_size(policy->decided, align_up(start, OS_HUGE_PAGE_SIZE));
   if (end <= from) return;
   policy->decided = align_up(end, OS_HUGE_PAGE_SIZE);

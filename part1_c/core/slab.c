@@ -2,8 +2,8 @@
 #define _GNU_SOURCE 1
 #include "slab.h"
 
-#include "slab_giant.h"
 #include "pages_huge.h"
+#include "slab_giant.h"
 #include "slab_retention.h"
 #include "slab_thread.h"
 
@@ -18,11 +18,16 @@
 
 /* size_class_bytes in granules, as a constant expression. */
 #define GRANULES(c) ((c) < 8 ? (c) + 1 : (9 + (c) % 8) << (c) / 8 >> 1)
-#define CLASS(c) [GRANULES((c)-1) + 1 ... GRANULES(c)] = (c)
-#define FOUR(c) CLASS(c), CLASS((c) + 1), CLASS((c) + 2), CLASS((c) + 3)
-#define SIXTEEN(c) FOUR(c), FOUR((c) + 4), FOUR((c) + 8), FOUR((c) + 12)
-const uint8_t slab_class_of_granules[] = {SIXTEEN(0),  SIXTEEN(16), SIXTEEN(32),
-                                          SIXTEEN(48), SIXTEEN(64), SIXTEEN(80)};
+#define FOUR(f, c) f(c), f((c) + 1), f((c) + 2), f((c) + 3)
+#define SIXTEEN(f, c) FOUR(f, c), FOUR(f, (c) + 4), FOUR(f, (c) + 8), FOUR(f, (c) + 12)
+#define EACH_CLASS(f) \
+  SIXTEEN(f, 0), SIXTEEN(f, 16), SIXTEEN(f, 32), SIXTEEN(f, 48), SIXTEEN(f, 64), SIXTEEN(f, 80)
+
+#define SIZES(c) [GRANULES((c)-1) + 1 ... GRANULES(c)] = (c)
+const uint8_t slab_class_of_granules[] = {EACH_CLASS(SIZES)};
+
+#define RECIPROCAL(c) (UINT64_MAX / SIZE_CLASS_GRANULE / GRANULES(c) + 1)
+const uint64_t slab_reciprocals[] = {0, EACH_CLASS(RECIPROCAL)};
 
 enum place { IN_CLASS, IN_PAGES, IN_MAPPING };
 
@@ -98,7 +103,7 @@ void slab_free_slowly(void *block) {
   if (is_in_class(block)) {
     if (is_stamped(block)) os_die("heapkit", "free(): double free detected");
     *slab_stamp_place(block) = slab_stamp(block);
-    slab_thread_overflow(slab_page_of(block)->size_class, block);
+    slab_thread_overflow((unsigned)slab_page_class(slab_page_of(block)), block);
   } else if (!(pages_contain(&slab_index.pages, block) && slab_heap_give_large(block)) &&
              !slab_giant_give(block)) {
     os_die("heapkit", "free(): invalid pointer or double free");
@@ -141,7 +146,8 @@ static bool still_fits(size_t usable, size_t size) {
 
 /* Resizes without copying, or returns NULL. */
 static void *stretch(void *block, enum place place, size_t size) {
-  if (place == IN_PAGES && size > WORTH_PAGES / 2 && slab_heap_resize_large(block, size)) return block;
+  if (place == IN_PAGES && size > WORTH_PAGES / 2 && slab_heap_resize_large(block, size))
+    return block;
   if (place != IN_MAPPING || size < GIANT_IF_MOVED / 2) return NULL;
   void *moved = slab_giant_resize(block, size);
   if (moved) return moved;
@@ -152,11 +158,12 @@ static void *stretch(void *block, enum place place, size_t size) {
 /* Room to spare makes growth by small steps cost linear time in all. While the heap is small,
  * memory is cheaper than copying. */
 static size_t with_headroom(size_t usable, size_t size) {
-  bool small_heap = __atomic_load_n(&slab_index.pages.size, __ATOMIC_RELAXED) <= PAGES_HUGE_SMALL_HEAP;
+  bool small_heap =
+      __atomic_load_n(&slab_index.pages.size, __ATOMIC_RELAXED) <= PAGES_HUGE_SMALL_HEAP;
   return size > usable ? max_size(size, usable + (small_heap ? usable : usable / 4)) : size;
 }
 
-static NOINLINE void *resize_any(void *block, size_t size) {
+static NOINLINE __attribute__((nonnull)) void *resize_any(void *block, size_t size) {
   enum place place;
   size_t usable = usable_size(block, &place, "realloc(): invalid or freed pointer");
   if (still_fits(usable, size)) return block;

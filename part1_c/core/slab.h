@@ -32,7 +32,8 @@ static ALWAYS_INLINE void *slab_resize(void *block, size_t size) {
 
 size_t slab_usable_size(const void *block);
 
-/* Empties this thread's cache, and gives all idle memory back to the kernel. True if there was any. */
+/* Empties this thread's cache, and gives all idle memory back to the kernel. True if there was any.
+ */
 bool slab_trim(void);
 
 struct slab_usage {
@@ -51,7 +52,8 @@ void slab_settle(void);
 
 typedef void slab_visitor(void *start, size_t size, void *context);
 
-/* The block in use that holds `address`, which may be any number, or NULL. Gives its usable size. */
+/* The block in use that holds `address`, which may be any number, or NULL. Gives its usable size.
+ */
 void *slab_block_of(const void *address, size_t *size);
 
 /* Every block in use, with its usable size. */

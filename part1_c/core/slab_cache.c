@@ -30,11 +30,11 @@ enum {
 static size_t shared_bytes_used;
 
 static size_t fill_of(const struct slab_cache *cache, unsigned bin) {
-  return (size_t)(cache->bins.top[bin] - cache->bins.floor[bin]);
+  return (size_t)(cache->bins[bin].top - cache->bins[bin].floor);
 }
 
 static size_t capacity_of(const struct slab_cache *cache, unsigned bin) {
-  return (size_t)(cache->bins.limit[bin] - cache->bins.floor[bin]);
+  return (size_t)(cache->bins[bin].limit - cache->bins[bin].floor);
 }
 
 static bool is_sparse(unsigned bin) {
@@ -46,17 +46,18 @@ static size_t beyond_own(size_t bytes) {
 }
 
 static bool make_room(struct slab_cache *cache, unsigned bin, size_t capacity) {
-  size_t room = cache->room[bin] ? max_size(capacity, 4 * (size_t)cache->room[bin]) : SLAB_FEW_SLOTS;
+  size_t room =
+      cache->room[bin] ? max_size(capacity, 4 * (size_t)cache->room[bin]) : SLAB_FEW_SLOTS;
   void **floor = cache->few[bin];
   if (cache->room[bin]) {
     /* The extra cache line keeps bins from competing for one set of the processor's cache. */
     floor = arena_take(&cache->arena, room * sizeof *floor + 64, os_map);
     if (!floor) return false;
-    memcpy(floor, cache->bins.floor[bin], fill_of(cache, bin) * sizeof *floor);
+    memcpy(floor, cache->bins[bin].floor, fill_of(cache, bin) * sizeof *floor);
   }
-  cache->bins.top[bin] = floor + fill_of(cache, bin);
-  cache->bins.limit[bin] = floor + capacity_of(cache, bin);
-  cache->bins.floor[bin] = floor;
+  cache->bins[bin].top = floor + fill_of(cache, bin);
+  cache->bins[bin].limit = floor + capacity_of(cache, bin);
+  cache->bins[bin].floor = floor;
   cache->room[bin] = (uint16_t)room;
   return true;
 }
@@ -74,17 +75,17 @@ static void set_capacity(struct slab_cache *cache, unsigned bin, size_t capacity
     __atomic_fetch_add(&shared_bytes_used, change, __ATOMIC_RELAXED);
   }
   cache->capacity_bytes = bytes;
-  cache->bins.limit[bin] = cache->bins.floor[bin] + capacity;
+  cache->bins[bin].limit = cache->bins[bin].floor + capacity;
 }
 
 /* Gives back all but the `keep` newest blocks. Returns as slab_shard_give does. */
 static size_t drain(struct slab_cache *cache, unsigned bin, size_t keep) {
   size_t fill = fill_of(cache, bin);
   if (fill <= keep) return 0;
-  void **floor = cache->bins.floor[bin];
+  void **floor = cache->bins[bin].floor;
   size_t holes = slab_shard_give(floor, fill - keep);
   if (keep) memmove(floor, floor + fill - keep, keep * sizeof *floor);
-  cache->bins.top[bin] = floor + keep;
+  cache->bins[bin].top = floor + keep;
   return holes;
 }
 
@@ -96,7 +97,8 @@ static void close_bin(struct slab_cache *cache, unsigned bin) {
 
 size_t slab_cache_bytes(const struct slab_cache *cache) {
   size_t bytes = 0;
-  for (unsigned bin = 0; bin < SLAB_CLASSES; bin++) bytes += fill_of(cache, bin) * size_class_bytes(bin);
+  for (unsigned bin = 0; bin < SLAB_CLASSES; bin++)
+    bytes += fill_of(cache, bin) * size_class_bytes(bin);
   return bytes;
 }
 
@@ -133,7 +135,8 @@ static size_t learn(struct slab_cache *cache, unsigned bin, int direction) {
   struct slab_bin_history *history = &cache->history[bin];
   bool turned = history->streak * direction < 0;
   if (turned) history->streak = 0;
-  if (abs(history->streak) < ONE_WAY_STREAK) history->streak = (int8_t)(history->streak + direction);
+  if (abs(history->streak) < ONE_WAY_STREAK)
+    history->streak = (int8_t)(history->streak + direction);
   history->busy = true;
   if (++cache->events > SWEEP_EVENTS || slab_heap_growth() - cache->swept_growth > SWEEP_BYTES) {
     sweep(cache);
@@ -141,7 +144,8 @@ static size_t learn(struct slab_cache *cache, unsigned bin, int direction) {
 
   size_t capacity = capacity_of(cache, bin);
   if (!capacity) return slots_for(bin, at_first);
-  if (turned) return min_size(2 * capacity, slots_for(bin, is_sparse(bin) ? two_way_sparse : two_way));
+  if (turned)
+    return min_size(2 * capacity, slots_for(bin, is_sparse(bin) ? two_way_sparse : two_way));
   size_t batch = slots_for(bin, one_way);
   if (capacity <= batch) return min_size(2 * capacity, batch);
   return history->streak == ONE_WAY_STREAK ? max_size(capacity / 2, batch) : capacity;
@@ -151,11 +155,12 @@ void *slab_cache_refill(struct slab_cache *cache, unsigned bin) {
   set_capacity(cache, bin, learn(cache, bin, -1));
   size_t wanted = capacity_of(cache, bin);
   if (cache->history[bin].streak > -ONE_WAY_STREAK) wanted = (wanted + 1) / 2;
-  void **floor = cache->bins.floor[bin];
+  void **floor = cache->bins[bin].floor;
   size_t taken = slab_shard_take(cache->shard, bin, floor + wanted, wanted);
   if (taken < wanted) memmove(floor, floor + wanted - taken, taken * sizeof *floor);
-  cache->bins.top[bin] = floor + taken;
+  cache->bins[bin].top = floor + taken;
   void *block = NULL;
+  if (taken) cache->bins[bin].newest = floor[taken - 1];
   slab_pop(bin, &block);
   return block;
 }
@@ -169,6 +174,6 @@ void slab_cache_overflow(struct slab_cache *cache, unsigned bin, void *block) {
     drain(cache, bin, capacity / 2);
   }
   set_capacity(cache, bin, capacity);
-  if (cache->bins.top[bin] == cache->bins.limit[bin]) drain(cache, bin, old / 2);
-  *cache->bins.top[bin]++ = block;
+  if (cache->bins[bin].top == cache->bins[bin].limit) drain(cache, bin, old / 2);
+  *cache->bins[bin].top++ = cache->bins[bin].newest = block;
 }

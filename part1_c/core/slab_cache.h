@@ -15,7 +15,7 @@ struct slab_bin_history {
 
 /* All zero is an empty cache. */
 struct slab_cache {
-  struct slab_bins bins;
+  struct slab_bin bins[SLAB_CLASSES];
   struct slab_bin_history history[SLAB_CLASSES];
   size_t capacity_bytes;
   size_t swept_growth;

@@ -31,7 +31,7 @@ static ALWAYS_INLINE void slab_each_block(slab_visitor *visit, void *context) {
       size_t bytes = (size_t)run->large_pages << SLAB_PAGE_SHIFT;
       visit(pages_address(&slab_index.pages, page), bytes, context);
     }
-    page += run->span ? run->span->pages : max_size(run->large_pages, 1);
+    page += slab_run_length(page);
   }
   slab_giant_walk(visit, context);
 }

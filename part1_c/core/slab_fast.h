@@ -1,7 +1,11 @@
 /* The paths of slab.h that run without a call or a lock, and the data that they read.
  *
  * Each thread has a bin for each size class: a stack of pointers to free blocks. The pointers are
- * kept apart from the blocks, so taking one never waits for a block's memory. */
+ * kept apart from the blocks, so taking one never waits for a block's memory.
+ *
+ * These paths are limited by latency, not by their length: a load from a bin has to wait until the
+ * addresses of all earlier stores are known. So they keep the chains of loads that end in an
+ * address short, and the checks, which end only in a branch, cost next to nothing. */
 #ifndef HEAPKIT_CORE_SLAB_FAST_H
 #define HEAPKIT_CORE_SLAB_FAST_H
 
@@ -18,30 +22,34 @@ enum {
 
 /* All that `free` needs to know about a page. Zero unless it holds blocks of a size class. */
 struct slab_page {
-  uint64_t reciprocal; /* 2^64 / the block size, rounded up */
-  uint32_t first;      /* the low half of the address of the span's first block */
-  uint16_t size_class;
+  uint32_t first; /* the low half of the address of the span's first block */
+  uint16_t class_plus_one;
   uint16_t granules; /* the block size */
 };
 
-/* Bin i holds the pointers from floor[i] up to top[i], and has room up to limit[i]. */
-struct slab_bins {
-  void **top[SLAB_CLASSES];
-  void **floor[SLAB_CLASSES];
-  void **limit[SLAB_CLASSES];
+/* Holds the pointers from `floor` up to `top`, and has room up to `limit`. */
+struct slab_bin {
+  void **top, **floor, **limit;
+  /* A copy of top[-1], which is one load nearer. Next to `top`, gcc would merge the stores to the
+   * two into a wide one, and the next load of either would stall. */
+  void *newest;
 };
 
 struct slab_index {
   uintptr_t secret;
-  struct pages pages; /* table 0 is of struct slab_page */
+  uintptr_t table_origin; /* where table 0 would start if the heap started at address 0 */
+  struct pages pages;     /* table 0 is of struct slab_page */
 };
 
 #pragma GCC visibility push(hidden)
 extern struct slab_index slab_index;
 /* size_class_of as a table, which is quicker and also takes a size of 0. */
 extern const uint8_t slab_class_of_granules[SLAB_CLASS_MAX / SIZE_CLASS_GRANULE + 1];
-/* Never NULL: a thread without a cache has bins that are both empty and full. */
-extern FAST_THREAD_LOCAL struct slab_bins *slab_bins;
+/* By class_plus_one: 2^64 / the block size, rounded up. Entry 0 is 0. */
+extern const uint64_t slab_reciprocals[SLAB_CLASSES + 1];
+/* One for each class. Never NULL: a thread without a cache has bins that are both empty and full.
+ */
+extern FAST_THREAD_LOCAL struct slab_bin *slab_bins;
 
 void *slab_allocate_slowly(size_t size);
 void slab_free_slowly(void *block);
@@ -65,22 +73,31 @@ static ALWAYS_INLINE size_t slab_page_number(const void *address) {
 }
 
 static ALWAYS_INLINE struct slab_page *slab_page_of(const void *address) {
-  return (struct slab_page *)slab_index.pages.tables[0].entries + slab_page_number(address);
+  return (struct slab_page *)slab_index.table_origin + ((uintptr_t)address >> SLAB_PAGE_SHIFT);
+}
+
+static ALWAYS_INLINE size_t slab_page_class(const struct slab_page *page) {
+  return (size_t)page->class_plus_one - 1;
+}
+
+static ALWAYS_INLINE uint64_t slab_page_reciprocal(const struct slab_page *page) {
+  return slab_reciprocals[page->class_plus_one];
 }
 
 /* Whether a block of a size class starts here. The product is the fractional part of offset / size,
  * which is next to nothing only if the size divides the offset. */
 static ALWAYS_INLINE bool slab_starts_block(const struct slab_page *page, const void *address) {
   uint32_t offset = (uint32_t)(uintptr_t)address - page->first;
-  return offset * page->reciprocal < page->reciprocal;
+  return offset * slab_page_reciprocal(page) < slab_page_reciprocal(page);
 }
 
 static ALWAYS_INLINE bool slab_pop(size_t size_class, void **block) {
-  struct slab_bins *bins = slab_bins;
-  void **top = bins->top[size_class];
-  if (unlikely(top == bins->floor[size_class])) return false;
-  *block = top[-1];
-  bins->top[size_class] = top - 1;
+  struct slab_bin *bin = &slab_bins[size_class];
+  void **top = bin->top;
+  if (unlikely(top == bin->floor)) return false;
+  *block = bin->newest;
+  bin->newest = top[-2]; /* the word below any floor can be read */
+  bin->top = top - 1;
   /* Stopped between these two stores, the block must not be in the bin without its stamp. */
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   *slab_stamp_place(*block) = 0;
@@ -99,16 +116,15 @@ static ALWAYS_INLINE bool slab_try_free(void *block) {
   if (unlikely(!pages_contain(&slab_index.pages, block))) return false;
   const struct slab_page *page = slab_page_of(block);
   if (unlikely(!slab_starts_block(page, block))) return false;
-  size_t size_class = page->size_class;
-  struct slab_bins *bins = slab_bins;
-  void **top = bins->top[size_class];
-  if (unlikely(top == bins->limit[size_class])) return false;
+  struct slab_bin *bin = &slab_bins[slab_page_class(page)];
+  void **top = bin->top;
+  if (unlikely(top == bin->limit)) return false;
   uintptr_t stamp = slab_stamp(block);
   if (unlikely(*slab_stamp_place(block) == stamp)) return false;
   *slab_stamp_place(block) = stamp;
-  *top = block;
+  *top = bin->newest = block;
   __atomic_signal_fence(__ATOMIC_SEQ_CST); /* the bin is whole wherever the thread is stopped */
-  bins->top[size_class] = top + 1;
+  bin->top = top + 1;
   return true;
 }
 

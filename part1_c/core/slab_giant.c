@@ -1,14 +1,14 @@
 #define _GNU_SOURCE 1
 #include "slab_giant.h"
 
-#include "slab_heap.h"
 #include "pages_huge.h"
+#include "slab_heap.h"
 
 /* Each is tens of megabytes at least, so there are few, and a plain array will do. */
 static struct giant {
   char *start;
   size_t size;
-} *giants;
+} * giants;
 static size_t count, capacity;
 static bool last_was_dense; /* which decides whether the next gets huge pages */
 
@@ -20,7 +20,8 @@ static struct giant *find(const void *block) {
 }
 
 static bool is_dense(const struct giant *giant) {
-  return giant->size >= 2 * OS_HUGE_PAGE_SIZE && pages_huge_is_dense(giant->start + giant->size / 2);
+  return giant->size >= 2 * OS_HUGE_PAGE_SIZE &&
+         pages_huge_is_dense(giant->start + giant->size / 2);
 }
 
 static char *map_aligned(size_t size, size_t alignment) {

@@ -22,9 +22,12 @@ static struct slab_span *spare_records[SLAB_SPAN_MAX_BLOCKS / 64 + 1]; /* by len
 static bool start_heap(void) {
   static const size_t entry_sizes[] = {sizeof(struct slab_page), sizeof(struct slab_run)};
   /* The top bits keep a stamp from looking like a pointer or a small number. */
-  slab_index.secret = ((os_nanoseconds() ^ (uintptr_t)&growth) * 0x9e3779b97f4a7c15u >> 2) |
-                      (uintptr_t)1 << 63;
-  return pages_init(pages, SLAB_PAGE_SHIFT, entry_sizes, 2);
+  slab_index.secret =
+      ((os_nanoseconds() ^ (uintptr_t)&growth) * 0x9e3779b97f4a7c15u >> 2) | (uintptr_t)1 << 63;
+  if (!pages_init(pages, SLAB_PAGE_SHIFT, entry_sizes, 2)) return false;
+  slab_index.table_origin = (uintptr_t)pages->tables[0].entries -
+                            ((uintptr_t)pages->base >> SLAB_PAGE_SHIFT) * sizeof(struct slab_page);
+  return true;
 }
 
 static size_t idle_bytes(void) {
@@ -106,6 +109,8 @@ void *slab_heap_take_large(size_t size, size_t alignment, bool *zeroed) {
     slab_run_at(slab_page_number(block))->large_pages = (uint32_t)count;
   }
   slab_mutex_unlock(&slab_heap_mutex);
+  /* Moves by realloc could carry an old stamp away, and back into a small block at this address. */
+  if (block && !*zeroed) *slab_stamp_place(block) = 0;
   return block;
 }
 

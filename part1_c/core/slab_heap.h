@@ -32,6 +32,12 @@ static inline struct slab_run *slab_run_at(size_t page_number) {
   return (struct slab_run *)slab_index.pages.tables[1].entries + page_number;
 }
 
+/* In pages, for the first page of a run. A free page counts as a run of one. */
+static inline size_t slab_run_length(size_t page_number) {
+  const struct slab_run *run = slab_run_at(page_number);
+  return run->span ? run->span->pages : max_size(run->large_pages, 1);
+}
+
 static inline char *slab_span_start(const struct slab_span *span) {
   return slab_index.pages.base + ((size_t)span->first_page << SLAB_PAGE_SHIFT);
 }

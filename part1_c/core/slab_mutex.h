@@ -11,14 +11,19 @@
 /* Set between slab_lock and slab_unlock, so that a fork handler, say, can still allocate. */
 extern FAST_THREAD_LOCAL bool slab_holds_every_lock;
 
+/* This cannot change between a lock and its unlock, since the allocator starts no threads. */
+static inline bool slab_needs_no_lock(void) {
+  return __libc_single_threaded || slab_holds_every_lock;
+}
+
 static inline bool slab_mutex_try(pthread_mutex_t *mutex) {
-  return slab_holds_every_lock || pthread_mutex_trylock(mutex) == 0;
+  return slab_needs_no_lock() || pthread_mutex_trylock(mutex) == 0;
 }
 
 static inline void slab_mutex_lock(pthread_mutex_t *mutex) {
-  if (slab_holds_every_lock) return;
+  if (slab_needs_no_lock()) return;
   /* These locks are held for far less time than it takes to fall asleep and be woken. */
-  for (int tries = 0; tries < 100 && !__libc_single_threaded; tries++) {
+  for (int tries = 0; tries < 100; tries++) {
     if (pthread_mutex_trylock(mutex) == 0) return;
     os_relax();
   }
@@ -26,7 +31,7 @@ static inline void slab_mutex_lock(pthread_mutex_t *mutex) {
 }
 
 static inline void slab_mutex_unlock(pthread_mutex_t *mutex) {
-  if (!slab_holds_every_lock) pthread_mutex_unlock(mutex);
+  if (!slab_needs_no_lock()) pthread_mutex_unlock(mutex);
 }
 
 #endif

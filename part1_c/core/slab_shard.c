@@ -48,7 +48,8 @@ static void dequeue(struct slab_shard *shard, struct slab_span *span) {
  * little; then longer until little is left over. A class's first few spans are as short as can be,
  * since most classes in most threads never fill more. */
 static size_t span_pages(size_t bytes, bool first_few) {
-  size_t count = slab_pages_for(first_few ? bytes : max_size(bytes, min_size(256 * bytes, 64 << 10)));
+  size_t count =
+      slab_pages_for(first_few ? bytes : max_size(bytes, min_size(256 * bytes, 64 << 10)));
   size_t tolerance = first_few ? 8 : 128;
   while ((count << SLAB_PAGE_SHIFT) % bytes > (count << SLAB_PAGE_SHIFT) / tolerance) count++;
   return count;
@@ -65,7 +66,8 @@ static void describe_pages(const struct slab_span *span, struct slab_page page,
 }
 
 static struct slab_span *new_span(const struct slab_shard *shard, unsigned size_class) {
-  size_t bytes = size_class_bytes(size_class), count = span_pages(bytes, shard->spans[size_class] < FEW_SPANS);
+  size_t bytes = size_class_bytes(size_class),
+         count = span_pages(bytes, shard->spans[size_class] < FEW_SPANS);
   size_t capacity = (count << SLAB_PAGE_SHIFT) / bytes;
   struct slab_span *span = slab_heap_take_span(count, capacity, bytes <= SLAB_SMALL_BLOCK);
   if (!span) return NULL;
@@ -74,9 +76,8 @@ static struct slab_span *new_span(const struct slab_shard *shard, unsigned size_
   for (size_t word = 0; word * 64 < capacity; word++) {
     span->free_bits[word] = bitmap_low_bits(capacity - word * 64);
   }
-  struct slab_page page = {.reciprocal = UINT64_MAX / bytes + 1,
-                           .first = (uint32_t)(uintptr_t)slab_span_start(span),
-                           .size_class = (uint16_t)size_class,
+  struct slab_page page = {.first = (uint32_t)(uintptr_t)slab_span_start(span),
+                           .class_plus_one = (uint16_t)(size_class + 1),
                            .granules = (uint16_t)(bytes / SIZE_CLASS_GRANULE)};
   describe_pages(span, page, span);
   return span;
@@ -207,9 +208,10 @@ static size_t give_to_shard(unsigned number, void **blocks, size_t count) {
       continue;
     }
     /* A span that is about to go has no use for its bitmap. */
-    size_t given = completes_span(span, bytes, blocks + i, count - i)
-                       ? (size_t)span->capacity - span->free_count
-                       : give_to_span(span, bytes, page.reciprocal, blocks + i, count - i);
+    size_t given =
+        completes_span(span, bytes, blocks + i, count - i)
+            ? (size_t)span->capacity - span->free_count
+            : give_to_span(span, bytes, slab_page_reciprocal(&page), blocks + i, count - i);
     i += given;
     if (!span->free_count) enqueue(shard, span);
     span->free_count += (uint16_t)given;

@@ -18,7 +18,11 @@ using Blocks = std::map<char *, size_t>;  // usable sizes, by address
 
 Blocks Walk() {
   Blocks found;
-  slab_walk([](void *start, size_t size, void *blocks) { (*static_cast<Blocks *>(blocks))[static_cast<char *>(start)] = size; }, &found);
+  slab_walk(
+      [](void *start, size_t size, void *blocks) {
+        (*static_cast<Blocks *>(blocks))[static_cast<char *>(start)] = size;
+      },
+      &found);
   return found;
 }
 
@@ -33,7 +37,8 @@ void ExpectHeapHolds(const Blocks &model) {
       auto holder = above == model.begin() ? model.end() : std::prev(above);
       bool held = holder != model.end() && address < holder->first + holder->second;
       size_t found_size = 0;
-      EXPECT_EQ(slab_block_of(address, &found_size), held ? static_cast<void *>(holder->first) : nullptr);
+      EXPECT_EQ(slab_block_of(address, &found_size),
+                held ? static_cast<void *>(holder->first) : nullptr);
       EXPECT_TRUE(!held || found_size == holder->second);
     }
   }
@@ -49,9 +54,12 @@ bool AllAre(const char *bytes, size_t size, char value) {
   return size == 0 || (bytes[0] == value && memcmp(bytes, bytes + 1, size - 1) == 0);
 }
 
-TEST(Slab, TheClassTableAgreesWithTheFormula) {
+TEST(Slab, TheTablesAgreeWithTheFormulas) {
   EXPECT_EQ(slab_class_of(0), 0u);
-  for (size_t size = 1; size <= SLAB_CLASS_MAX; size++) ASSERT_EQ(slab_class_of(size), size_class_of(size));
+  for (unsigned c = 0; c < SLAB_CLASSES; c++)
+    EXPECT_EQ(slab_reciprocals[c + 1], UINT64_MAX / size_class_bytes(c) + 1);
+  for (size_t size = 1; size <= SLAB_CLASS_MAX; size++)
+    ASSERT_EQ(slab_class_of(size), size_class_of(size));
 }
 
 TEST(Slab, BehavesLikeAMapOfBlocks) {
@@ -96,7 +104,9 @@ TEST(Slab, ABlockKeepsItsContentsThroughEveryLayer) {
   memset(block, 7, 16);
   std::vector<void *> obstacles;
   size_t kept = 16;
-  for (size_t size : std::initializer_list<size_t>{300, 90000, 5 * SLAB_MIB, 9 * SLAB_MIB, 40 * SLAB_MIB, 70 * SLAB_MIB, 20 * SLAB_MIB, SLAB_MIB, 70000, 20}) {
+  for (size_t size :
+       std::initializer_list<size_t>{300, 90000, 5 * SLAB_MIB, 9 * SLAB_MIB, 40 * SLAB_MIB,
+                                     70 * SLAB_MIB, 20 * SLAB_MIB, SLAB_MIB, 70000, 20}) {
     block = static_cast<char *>(slab_resize(block, size));
     ASSERT_TRUE(AllAre(block, std::min(kept, size), 7)) << size;
     memset(block, 7, kept = std::min(size, 6 * SLAB_MIB));
@@ -120,13 +130,30 @@ TEST(Slab, ZeroesALargeBlockThatWasUsedBefore) {
   }
 }
 
+// realloc copies bytes that the program never wrote. A stamp among them could come back to its
+// address, and make a block in use look freed.
+TEST(Slab, NoNewBlockCarriesAnOldStamp) {
+  slab_trim();
+  for (size_t size : {size_t{SLAB_CLASS_MAX}, size_t{SLAB_CLASS_MAX} + 1, size_t{16}}) {
+    std::vector<void *> blocks(40);
+    for (void *&block : blocks) {
+      block = slab_allocate(size);
+      EXPECT_NE(*slab_stamp_place(block), slab_stamp(block)) << size;
+    }
+    for (void *block : blocks) slab_free(block);
+  }
+}
+
 // Each block is filled from its own address, so an overlap or a stray write shows when it is freed.
 void SwapBlocks(std::vector<std::atomic<char *>> &slots, unsigned seed, int steps) {
-  auto fill_for = [](char *block) { return static_cast<char>(reinterpret_cast<uintptr_t>(block) / 16 % 251); };
+  auto fill_for = [](char *block) {
+    return static_cast<char>(reinterpret_cast<uintptr_t>(block) / 16 % 251);
+  };
   std::mt19937 random(seed);
   while (steps--) {
     size_t size = RandomSize(random, 19);
-    char *block = static_cast<char *>(random() % 8 ? slab_allocate(size) : slab_resize(slab_allocate(size / 3), size));
+    char *block = static_cast<char *>(random() % 8 ? slab_allocate(size)
+                                                   : slab_resize(slab_allocate(size / 3), size));
     memset(block, fill_for(block), slab_usable_size(block));
     char *old = slots[random() % slots.size()].exchange(block);
     ASSERT_TRUE(!old || AllAre(old, slab_usable_size(old), fill_for(old)));
@@ -141,7 +168,8 @@ TEST(Slab, ThreadsThatComeAndGoShareBlocksWithoutOverlap) {
     std::vector<std::thread> threads;
     // The last round has more threads than there are shards.
     unsigned count = round < 3 ? 4 : 40;
-    for (unsigned i = 0; i < count; i++) threads.emplace_back(SwapBlocks, std::ref(slots), 100 * round + i, 40000 / count);
+    for (unsigned i = 0; i < count; i++)
+      threads.emplace_back(SwapBlocks, std::ref(slots), 100 * round + i, 40000 / count);
     for (int i = 0; i < 20; i++) {
       slab_usage usage = slab_measure();
       EXPECT_LE(usage.used, usage.held);
@@ -180,10 +208,15 @@ TEST(Slab, ListsTheMappingsThatHoldBlocks) {
     void *block = slab_allocate(size);
     Blocks mappings;
     slab_lock();
-    slab_each_mapping([](void *start, size_t length, void *all) { (*static_cast<Blocks *>(all))[static_cast<char *>(start)] = length; }, &mappings);
+    slab_each_mapping(
+        [](void *start, size_t length, void *all) {
+          (*static_cast<Blocks *>(all))[static_cast<char *>(start)] = length;
+        },
+        &mappings);
     slab_unlock();
     EXPECT_TRUE(std::any_of(mappings.begin(), mappings.end(), [&](auto mapping) {
-      return mapping.first <= block && static_cast<char *>(block) + size <= mapping.first + mapping.second;
+      return mapping.first <= block &&
+             static_cast<char *>(block) + size <= mapping.first + mapping.second;
     }));
     slab_free(block);
   }
@@ -202,7 +235,9 @@ TEST(SlabRetention, LearnsACycleUnlessItIsTooLargeOrTooSlow) {
     uint64_t pause;
     bool kept;
   };
-  for (Cycle cycle : {Cycle{200 * SLAB_MIB, 0, true}, {1024 * SLAB_MIB, 0, false}, {200 * SLAB_MIB, 2 * SLAB_PATIENCE, false}}) {
+  for (Cycle cycle : {Cycle{200 * SLAB_MIB, 0, true},
+                      {1024 * SLAB_MIB, 0, false},
+                      {200 * SLAB_MIB, 2 * SLAB_PATIENCE, false}}) {
     slab_retention policy{};
     ASSERT_EQ(slab_retention_keep(&policy, cycle.bytes, 0), 0u);
     policy.released_at -= cycle.pause;

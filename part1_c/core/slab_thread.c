@@ -10,8 +10,8 @@ enum {
   WARM_BYTES = 1 << 20,
 };
 
-static struct slab_bins no_bins;
-FAST_THREAD_LOCAL struct slab_bins *slab_bins = &no_bins;
+static struct slab_bin no_bins[SLAB_CLASSES];
+FAST_THREAD_LOCAL struct slab_bin *slab_bins = no_bins;
 FAST_THREAD_LOCAL bool slab_holds_every_lock;
 static FAST_THREAD_LOCAL bool thread_has_ended;
 static FAST_THREAD_LOCAL uint8_t uncached_frees;
@@ -29,7 +29,7 @@ static bool try_cache(struct slab_cache *cache) {
 
 /* Only slab_lock competes with the owner, and it holds the list's mutex for as long. */
 static void lock_cache(struct slab_cache *cache) {
-  if (slab_holds_every_lock || __libc_single_threaded) return;
+  if (slab_needs_no_lock()) return;
   while (unlikely(!try_cache(cache))) {
     pthread_mutex_lock(&caches_mutex);
     pthread_mutex_unlock(&caches_mutex);
@@ -49,14 +49,14 @@ static void make_spare(struct slab_cache *cache) {
 void slab_thread_empty(void) {
   slab_mutex_lock(&caches_mutex);
   while (warm_count) make_spare(warm_caches[--warm_count]);
-  if (slab_bins != &no_bins) slab_cache_empty((struct slab_cache *)slab_bins);
+  if (slab_bins != no_bins) slab_cache_empty((struct slab_cache *)slab_bins);
   slab_mutex_unlock(&caches_mutex);
 }
 
 static void end_thread(void *value) {
   struct slab_cache *cache = value;
   thread_has_ended = true; /* later destructors may still allocate */
-  slab_bins = &no_bins;
+  slab_bins = no_bins;
   bool small = slab_cache_bytes(cache) <= WARM_BYTES;
   slab_mutex_lock(&caches_mutex);
   slab_shard_leave(cache->shard);
@@ -83,7 +83,7 @@ static NOINLINE struct slab_cache *begin_thread(void) {
   if (cache) cache->shard = slab_shard_join(cache->shard);
   slab_mutex_unlock(&caches_mutex);
   if (!cache) return NULL;
-  slab_bins = &cache->bins; /* first, because the next call may allocate */
+  slab_bins = cache->bins; /* first, because the next call may allocate */
   if (pthread_setspecific(exit_key, cache) == 0) return cache;
   end_thread(cache);
   return NULL;
@@ -91,7 +91,7 @@ static NOINLINE struct slab_cache *begin_thread(void) {
 
 /* NULL if the thread has to do without. */
 static struct slab_cache *own_cache(void) {
-  if (likely(slab_bins != &no_bins)) return (struct slab_cache *)slab_bins;
+  if (likely(slab_bins != no_bins)) return (struct slab_cache *)slab_bins;
   return thread_has_ended ? NULL : begin_thread();
 }
 
@@ -111,7 +111,7 @@ void *slab_thread_refill(unsigned size_class) {
 void slab_thread_overflow(unsigned size_class, void *block) {
   /* The C library frees a few blocks after a thread's destructors have run. A cache made for those
    * would never be given back. */
-  bool too_soon = slab_bins == &no_bins && uncached_frees < UNCACHED_FREES;
+  bool too_soon = slab_bins == no_bins && uncached_frees < UNCACHED_FREES;
   struct slab_cache *cache = too_soon ? NULL : own_cache();
   if (unlikely(!cache)) {
     uncached_frees += too_soon;
@@ -141,9 +141,21 @@ void slab_unlock(void) {
   pthread_mutex_unlock(&caches_mutex);
 }
 
+/* As with glibc, a lone thread may fork from a signal handler, even one that interrupted us. */
+static FAST_THREAD_LOCAL bool locked_for_fork;
+
+static void before_fork(void) {
+  locked_for_fork = !slab_needs_no_lock();
+  if (locked_for_fork) slab_lock();
+}
+
+static void after_fork(void) {
+  if (locked_for_fork) slab_unlock();
+}
+
 /* The handlers registered first lock last, after those of libraries whose threads allocate while
  * they hold locks of their own. A child never uses the caches of the threads that it has lost: they
  * were copied in mid-stride. */
 __attribute__((constructor(101))) static void guard_fork(void) {
-  pthread_atfork(slab_lock, slab_unlock, slab_unlock);
+  pthread_atfork(before_fork, after_fork, after_fork);
 }

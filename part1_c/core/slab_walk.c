@@ -6,21 +6,16 @@
 
 static const struct pages *const pages = &slab_index.pages;
 
-static size_t run_length(size_t page) {
-  const struct slab_run *run = slab_run_at(page);
-  return run->span ? run->span->pages : max_size(run->large_pages, 1);
-}
-
 void slab_settle(void) {
   /* Blocks come into a bin untouched, so those that were never handed out have no stamp yet. */
   for (const struct slab_cache *cache = slab_caches; cache; cache = cache->next) {
     for (unsigned bin = 0; bin < SLAB_CLASSES; bin++) {
-      for (void **slot = cache->bins.floor[bin]; slot != cache->bins.top[bin]; slot++) {
+      for (void **slot = cache->bins[bin].floor; slot != cache->bins[bin].top; slot++) {
         *slab_stamp_place(*slot) = slab_stamp(*slot);
       }
     }
   }
-  for (size_t page = 0; page < pages->top; page += run_length(page)) {
+  for (size_t page = 0; page < pages->top; page += slab_run_length(page)) {
     for (size_t i = 0; i < slab_run_at(page)->large_pages; i++) {
       slab_run_at(page + i)->large_first = (uint32_t)page;
     }
@@ -53,7 +48,8 @@ void *slab_block_of(const void *address, size_t *size) {
     if (run->span) {
       const struct slab_page *page = slab_page_of(address);
       *size = (size_t)page->granules * SIZE_CLASS_GRANULE;
-      size_t index = slab_block_index((uint32_t)(uintptr_t)address - page->first, page->reciprocal);
+      size_t index =
+          slab_block_index((uint32_t)(uintptr_t)address - page->first, slab_page_reciprocal(page));
       return block_in_use(run->span, index, *size);
     }
     size_t count = slab_run_at(run->large_first)->large_pages;
@@ -100,14 +96,15 @@ struct slab_usage slab_measure(void) {
   return usage;
 }
 
-static bool check_bin(const struct slab_bins *bins, unsigned bin) {
-  if (bins->top[bin] < bins->floor[bin] || bins->top[bin] > bins->limit[bin]) return false;
-  for (void **slot = bins->floor[bin]; slot != bins->top[bin]; slot++) {
+static bool check_bin(const struct slab_bin *bin, unsigned size_class) {
+  if (bin->top < bin->floor || bin->top > bin->limit) return false;
+  if (bin->top > bin->floor && bin->top[-1] != bin->newest) return false;
+  for (void **slot = bin->floor; slot != bin->top; slot++) {
     const struct slab_span *span = slab_run_at(slab_page_number(*slot))->span;
-    if (!span || span->size_class != bin || !slab_starts_block(slab_page_of(*slot), *slot)) {
+    if (!span || span->size_class != size_class || !slab_starts_block(slab_page_of(*slot), *slot)) {
       return false;
     }
-    size_t index = (size_t)((char *)*slot - slab_span_start(span)) / size_class_bytes(bin);
+    size_t index = (size_t)((char *)*slot - slab_span_start(span)) / size_class_bytes(size_class);
     if (bitmap_test(span->free_bits, index)) return false;
   }
   return true;
@@ -115,14 +112,14 @@ static bool check_bin(const struct slab_bins *bins, unsigned bin) {
 
 bool slab_check(void) {
   size_t taken = 0;
-  for (size_t page = 0; page < pages->top; page += run_length(page)) {
+  for (size_t page = 0; page < pages->top; page += slab_run_length(page)) {
     const struct slab_run *run = slab_run_at(page);
     if (run->span && (run->span->first_page != page || run->large_pages)) return false;
-    if (run->span || run->large_pages) taken += run_length(page);
+    if (run->span || run->large_pages) taken += slab_run_length(page);
   }
   for (const struct slab_cache *cache = slab_caches; cache; cache = cache->next) {
     for (unsigned bin = 0; bin < SLAB_CLASSES; bin++) {
-      if (!check_bin(&cache->bins, bin)) return false;
+      if (!check_bin(&cache->bins[bin], bin)) return false;
     }
   }
   return taken == pages->taken && (!pages->base || pages_check(pages)) && slab_shard_check();

@@ -211,6 +211,19 @@ static uint64_t dictionary(size_t scale) {
   return sum;
 }
 
+static uint64_t start_up(size_t scale) {
+  return scale + drop_block(new_block(100));
+}
+
+static uint64_t by_eight(size_t scale) {
+  size_t *block = NULL, count = scale * 80 * MIB / sizeof *block;
+  for (size_t i = 0; i < count; i++) {
+    block = checked(realloc(block, (i + 1) * sizeof *block));
+    block[i] = count - i;
+  }
+  return drop_block(block);
+}
+
 const struct pattern one_thread_patterns[] = {
     {"hot", "1,000 live blocks of up to 256 bytes, replaced at random", hot},
     {"million", "the same with a million slots", million},
@@ -225,5 +238,7 @@ const struct pattern one_thread_patterns[] = {
     {"queue", "32,768 blocks of up to 2 KiB, freed oldest first", queue},
     {"requests", "bursts of up to 3,000 blocks, freed together", requests},
     {"dictionary", "a table of 300,000 strings, built and freed in different orders", dictionary},
+    {"start_up", "a process that allocates one block", start_up},
+    {"by_eight", "one block that grows by 8 bytes at a time, up to 80 MiB", by_eight},
     {0},
 };

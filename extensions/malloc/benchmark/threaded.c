@@ -17,7 +17,8 @@ static uint64_t run_threads(size_t count, void *(*body)(void *), size_t scale, v
   struct worker workers[MOST_THREADS];
   for (size_t i = 0; i < count; i++) {
     workers[i] = (struct worker){.number = i, .scale = scale, .shared = shared};
-    if (pthread_create(&workers[i].thread, NULL, body, &workers[i])) errx(1, "cannot start a thread");
+    if (pthread_create(&workers[i].thread, NULL, body, &workers[i]))
+      errx(1, "cannot start a thread");
   }
   uint64_t sum = 0;
   for (size_t i = 0; i < count; i++) {
@@ -138,11 +139,12 @@ enum { SHARED_SLOTS = 1 << 16 };
 
 static void *swap_blocks(void *argument) {
   struct worker *self = argument;
-  size_t *_Atomic *slots = self->shared;
+  size_t **slots = self->shared;
   uint64_t seed = self->number, sum = 0;
   for (size_t step = 0; step < self->scale * 600000; step++) {
     size_t *block = new_block(size_of_any_order(&seed, 4, 12));
-    sum += drop_block(atomic_exchange(&slots[random_below(&seed, SHARED_SLOTS)], block));
+    size_t **slot = &slots[random_below(&seed, SHARED_SLOTS)];
+    sum += drop_block(__atomic_exchange_n(slot, block, __ATOMIC_SEQ_CST));
   }
   self->sum = sum;
   return NULL;

@@ -4,10 +4,12 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <sys/resource.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -58,7 +60,8 @@ static void one_consumer(void) {
   for (size_t i = 0; i < TURNS * QUEUE; i++) {
     for (size_t producer = 0; producer < PRODUCERS; producer++) {
       while (!queues[producer][i % QUEUE]) usleep(200);
-      free(atomic_exchange(&queues[producer][i % QUEUE], NULL));
+      free(queues[producer][i % QUEUE]);
+      queues[producer][i % QUEUE] = NULL;
     }
   }
   for (size_t i = 0; i < PRODUCERS; i++) pthread_join(threads[i], NULL);
@@ -119,7 +122,62 @@ static void forks(void) {
   for (size_t i = 0; i < 3; i++) pthread_join(threads[i], NULL);
 }
 
-/* Time is linear if the bytes that had to move are. With an argument, other blocks get in the way. */
+static void *read_lines(void *stream) {
+  while (!stop) {
+    char *line = NULL;
+    size_t size = 0;
+    rewind(stream);
+    assert(getline(&line, &size, stream) > 0);
+    free(line);
+    usleep(20);
+  }
+  return NULL;
+}
+
+static void *open_a_stream(void *unused) {
+  fclose(checked(fopen("/dev/null", "r")));
+  return unused;
+}
+
+static void *flush_all(void *unused) {
+  for (; !stop; usleep(20)) fflush(NULL);
+  return unused;
+}
+
+/* getline allocates with its stream locked. fflush waits for that stream with the list of streams
+ * locked. fork wants both the list and the allocator. */
+static void forks_among_streams(void) {
+  FILE *stream = checked(fmemopen(filled(300 * KIB), 300 * KIB, "r"));
+  pthread_t threads[] = {start(read_lines, (uintptr_t)stream), start(flush_all, 0)};
+  for (int i = 0, status; i < 200; i++) {
+    alarm(20);
+    if (fork() == 0) {
+      pthread_join(start(open_a_stream, 0), NULL);
+      _exit(0);
+    }
+    assert(wait(&status) > 0 && status == 0);
+  }
+  stop = true;
+  for (size_t i = 0; i < 2; i++) pthread_join(threads[i], NULL);
+}
+
+static volatile sig_atomic_t children;
+
+static void fork_and_wait(int signal_number) {
+  if (fork() == 0) _exit(signal_number);
+  children += wait(NULL) > 0;
+}
+
+/* As a crash handler does, in the middle of malloc's slow path. */
+static void forks_in_a_signal_handler(void) {
+  alarm(20);
+  signal(SIGVTALRM, fork_and_wait);
+  setitimer(ITIMER_VIRTUAL, &(struct itimerval){{0, 1000}, {0, 1000}}, NULL);
+  while (children < 30) free(new_block(MIB));
+}
+
+/* Time is linear if the bytes that had to move are. With an argument, other blocks get in the way.
+ */
 static void grow_by_eight(void) {
   enum { FINAL = 80 * MIB, MOVED_BY_THE_KERNEL = 40 * MIB };
   size_t *block = NULL, moved = 0;
@@ -211,11 +269,23 @@ static void trivial(void) {
 }
 
 int main(int argc, char **argv) {
-#define CASE(name) {#name, name}
+#define CASE(name) \
+  { #name, name }
   static const struct {
     const char *name;
     void (*run)(void);
-  } cases[] = {CASE(one_consumer), CASE(free_and_idle), CASE(forks), CASE(grow_by_eight), CASE(double_a_gigabyte), CASE(passing_threads), CASE(untouched_blocks), CASE(exhaust), CASE(load_late), CASE(trivial)};
+  } cases[] = {CASE(one_consumer),
+               CASE(free_and_idle),
+               CASE(forks),
+               CASE(forks_among_streams),
+               CASE(forks_in_a_signal_handler),
+               CASE(grow_by_eight),
+               CASE(double_a_gigabyte),
+               CASE(passing_threads),
+               CASE(untouched_blocks),
+               CASE(exhaust),
+               CASE(load_late),
+               CASE(trivial)};
   argument = argc > 2 ? argv[2] : NULL;
   for (size_t i = 0; argc > 1 && i < sizeof cases / sizeof *cases; i++) {
     if (strcmp(argv[1], cases[i].name) != 0) continue;

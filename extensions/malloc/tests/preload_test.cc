@@ -26,8 +26,8 @@ void ExpectPasses(const std::string &hard_case) {
 }
 
 void ExpectSameOutput(const std::string &line) {
-  std::string in_scratch = "cd " + Quote(ScratchFolder()) + " && " + line;
-  Outcome plain = Shell(in_scratch), ours = Preloaded("cd " + Quote(ScratchFolder()) + " && " + line);
+  auto in_new_folder = [&] { return "cd " + Quote(ScratchFolder()) + " && " + line; };
+  Outcome plain = Shell(in_new_folder()), ours = Preloaded(in_new_folder());
   EXPECT_EQ(plain.status, 0) << plain.err;
   EXPECT_NE(plain.out, "");
   EXPECT_EQ(ours.status, 0);
@@ -67,6 +67,14 @@ TEST(HardCase, ForksDuringThreadedChurn) {
   ExpectPasses("forks");
 }
 
+TEST(HardCase, ForksWhileOtherThreadsUseStreams) {
+  ExpectPasses("forks_among_streams");
+}
+
+TEST(HardCase, ForksFromASignalHandler) {
+  ExpectPasses("forks_in_a_signal_handler");
+}
+
 TEST(HardCase, ReallocIsLinearAndKeepsOneCopy) {
   ExpectPasses("grow_by_eight");
   ExpectPasses("grow_by_eight obstructed");
@@ -94,12 +102,23 @@ TEST(HardCase, TheMemoryOfEndedThreadsIsReused) {
 }
 
 TEST(HardCase, LoadsLateWithNoSpareStaticTls) {
-  Outcome outcome = Shell("GLIBC_TUNABLES=glibc.rtld.optional_static_tls=0:glibc.rtld.nns=1 " + Client("hard_cases") + "load_late " + Quote(Library()));
+  Outcome outcome = Shell("GLIBC_TUNABLES=glibc.rtld.optional_static_tls=0:glibc.rtld.nns=1 " +
+                          Client("hard_cases") + "load_late " + Quote(Library()));
   EXPECT_EQ(outcome.status, 0) << outcome.err;
 }
 
+TEST(Command, RunsAProgramOnEachMallocAndComparesTheOutput) {
+  std::string command = Quote(Runfile("extensions/malloc/malloc"));
+  EXPECT_NE(Shell(command + " seq 5").out.find("the same output"), std::string::npos);
+  EXPECT_NE(Shell(command + " printenv LD_PRELOAD").out.find("outputs differ"), std::string::npos);
+  Outcome missing = Shell(command + " no-such-program");
+  EXPECT_EQ(missing.status, 1);
+  EXPECT_NE(missing.err.find("no-such-program: No such file"), std::string::npos) << missing.err;
+}
+
 TEST(Program, Python) {
-  ExpectSameOutput("PYTHONMALLOC=malloc python3 " + Quote(Runfile("extensions/malloc/benchmark/workload.py")) + " 1");
+  ExpectSameOutput("PYTHONMALLOC=malloc python3 " +
+                   Quote(Runfile("extensions/malloc/benchmark/workload.py")) + " 1");
 }
 
 TEST(Program, Perl) {

@@ -37,7 +37,10 @@ bool IsAligned(const void *block, size_t alignment) {
   } while (false)
 
 TEST(Rules, EveryFunctionIsOurs) {
-  for (const char *name : {"malloc", "free", "calloc", "realloc", "reallocarray", "aligned_alloc", "memalign", "posix_memalign", "valloc", "pvalloc", "malloc_usable_size", "cfree", "free_sized", "free_aligned_sized", "malloc_trim", "mallinfo2", "_Znwm", "_ZdlPv"}) {
+  for (const char *name :
+       {"malloc", "free", "calloc", "realloc", "reallocarray", "aligned_alloc", "memalign",
+        "posix_memalign", "valloc", "pvalloc", "malloc_usable_size", "cfree", "free_sized",
+        "free_aligned_sized", "malloc_trim", "mallinfo2", "_Znwm", "_ZdlPv"}) {
     Dl_info origin{};
     ASSERT_TRUE(dladdr(dlsym(RTLD_DEFAULT, name), &origin)) << name;
     EXPECT_TRUE(strstr(origin.dli_fname, "libheapkit_malloc")) << name;
@@ -45,7 +48,9 @@ TEST(Rules, EveryFunctionIsOurs) {
 }
 
 TEST(Rules, ZeroSizesGiveDistinctBlocks) {
-  std::vector<void *> blocks = {malloc(0), malloc(0), calloc(0, 5), calloc(5, 0), realloc(nullptr, 0), aligned_alloc(64, 0), memalign(kMiB, 0), memalign(kMiB, 0)};
+  std::vector<void *> blocks = {malloc(0),         malloc(0),           calloc(0, 5),
+                                calloc(5, 0),      realloc(nullptr, 0), aligned_alloc(64, 0),
+                                memalign(kMiB, 0), memalign(kMiB, 0)};
   for (void *block : blocks) {
     EXPECT_TRUE(IsAligned(block, 16));
     EXPECT_EQ(std::count(blocks.begin(), blocks.end(), block), 1);
@@ -55,7 +60,8 @@ TEST(Rules, ZeroSizesGiveDistinctBlocks) {
 }
 
 TEST(Rules, ImpossibleSizesFailAndLeaveTheOldBlock) {
-  for (size_t size : {SIZE_MAX, SIZE_MAX - 15, SIZE_MAX - 4096, SIZE_MAX / 2 + 1, SIZE_MAX / 2, size_t{1} << 60}) {
+  for (size_t size : {SIZE_MAX, SIZE_MAX - 15, SIZE_MAX - 4096, SIZE_MAX / 2 + 1, SIZE_MAX / 2,
+                      size_t{1} << 60}) {
     size = Opaque(size);
     EXPECT_FAILS(malloc(size), ENOMEM);
     EXPECT_FAILS(calloc(1, size), ENOMEM);
@@ -98,7 +104,8 @@ TEST(Rules, PvallocGivesWholePages) {
 
 TEST(Rules, BadAlignmentsAreRefused) {
   void *untouched = &untouched;
-  for (size_t alignment : {0, 1, 4, 24}) EXPECT_EQ(posix_memalign(&untouched, alignment, 8), EINVAL);
+  for (size_t alignment : {0, 1, 4, 24})
+    EXPECT_EQ(posix_memalign(&untouched, alignment, 8), EINVAL);
   EXPECT_EQ(posix_memalign(&untouched, 16, Opaque(SIZE_MAX)), ENOMEM);
   EXPECT_EQ(posix_memalign(&untouched, SIZE_MAX / 2 + 1, 1), ENOMEM);
   EXPECT_EQ(untouched, &untouched);
@@ -123,16 +130,19 @@ TEST(Rules, StatisticsFollowTheHeap) {
   EXPECT_EQ(mallinfo2().uordblks, before);
   EXPECT_EQ(malloc_trim(0), 1);
   EXPECT_LT(mallinfo2().fordblks, 5 * kMiB);
-  EXPECT_EXIT((malloc_stats(), malloc_info(0, stderr), _exit(0)), testing::ExitedWithCode(0), "in use bytes.*</malloc>");
+  EXPECT_EXIT((malloc_stats(), malloc_info(0, stderr), _exit(0)), testing::ExitedWithCode(0),
+              "in use bytes.*</malloc>");
 }
 
-#define EXPECT_ABORTS(statement, message) EXPECT_EXIT(statement, testing::KilledBySignal(SIGABRT), message)
+#define EXPECT_ABORTS(statement, message) \
+  EXPECT_EXIT(statement, testing::KilledBySignal(SIGABRT), message)
 
 TEST(MisuseDeathTest, APointerThatIsNotOursStopsTheProgram) {
   static char global[64];
   char local[64];
   void *mapped = mmap(nullptr, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  for (void *pointer : std::initializer_list<void *>{global, local, mapped, reinterpret_cast<void *>(16)}) {
+  for (void *pointer :
+       std::initializer_list<void *>{global, local, mapped, reinterpret_cast<void *>(16)}) {
     EXPECT_ABORTS(free(Opaque(pointer)), "free.*invalid pointer");
     EXPECT_ABORTS(Opaque(realloc(Opaque(pointer), 10)), "realloc.*invalid");
     EXPECT_ABORTS(Opaque(malloc_usable_size(Opaque(pointer))), "malloc_usable_size.*invalid");
@@ -158,7 +168,8 @@ TEST(MisuseDeathTest, ASecondFreeStopsTheProgram) {
     EXPECT_ABORTS((free_it(), free(Opaque(other)), free_it()), "double free");
     EXPECT_ABORTS((free_it(), malloc_trim(0), free_it()), "double free");
     EXPECT_ABORTS((free_it(), Opaque(realloc(Opaque(block), size))), "freed pointer");
-    EXPECT_ABORTS(std::thread([=] { free_it(), std::thread(free_it).join(); }).join(), "double free");
+    EXPECT_ABORTS(std::thread([=] { free_it(), std::thread(free_it).join(); }).join(),
+                  "double free");
     free(block);
     free(other);
   }
