@@ -10,10 +10,10 @@ from tools import bench, cli
 COLLECTING = [
     Setup("ring", 100_000),
     Setup("ring", 100_000, busy=True),
-    Setup("tree", 3_000),
-    Setup("tree", 700_000, busy=True),
-    Setup("cache", 30_000, busy=True),
-    Setup("cache", 250_000),
+    Setup("tree", 8_000),
+    Setup("tree", 500_000, busy=True),
+    Setup("cache", 10_000, busy=True),
+    Setup("cache", 400_000),
 ]
 CONTROLS = [
     Setup("ring", collector_on=False),

@@ -75,6 +75,8 @@ def parse_arguments() -> argparse.Namespace:
 def examine_file(arguments: argparse.Namespace) -> Mapping[str, report.Finding]:
     choices = Choices(arguments.column, arguments.cpu_column, arguments.unit, arguments.decimal)
     source = read_timings(arguments.file, choices)
+    for note in source.notes:
+        print(f"detect_gc: {note}", file=sys.stderr)
     finding = report.Finding(source.timings, source.unit, detect(source.timings))
     findings = {arguments.file.name: finding}
     if arguments.format == "json":

@@ -24,6 +24,7 @@ _DURATION = re.compile(
     re.IGNORECASE,
 )
 _COMMA_GROUPS = re.compile(r"\+?[1-9]\d{0,2}(,\d{2,3})*,\d{3}(\.\d*)?")
+_PLAIN_COMMA = re.compile(r"\d+,(\d{1,2}|\d{4,})|(0|\d{4,}),\d+")  # cannot group thousands
 _POINT_GROUPS = re.compile(r"\+?[1-9]\d{0,2}(\.\d{3})+(,\d*)?")
 
 
@@ -45,15 +46,44 @@ def unit_in_name(name: str) -> str | None:
 def parse(cells: Sequence[str], unit: str | None, decimal: str | None) -> tuple[Floats, str | None]:
     """The durations and their unit. A cell may name its own, as in "12 ms" or Go's "1.5µs"."""
     try:
-        if decimal == ",":
-            raise ValueError
-        values = np.array(cells, dtype=np.float64)
+        values = np.array(_with_decimal_points(cells, decimal), dtype=np.float64)
     except ValueError:
         values, unit = _parse_slowly(cells, unit, decimal)
     wrong = ~np.isfinite(values) | (values < 0)
     if wrong.any():
         raise BadCell(int(wrong.argmax()))
     return values, unit
+
+
+def doubtful_mark(cells: Sequence[str], marks: str) -> str | None:
+    """Which of `marks` could be a decimal mark or group thousands, as in "12,500".
+
+    If every cell has it, the two readings differ only in scale and find the same collections.
+    """
+    for mark in marks:
+        shape = re.compile(rf"\s*[1-9]\d{{0,2}}[{mark}]\d{{3}}\s*")
+        marked = [cell for cell in cells if mark in cell]
+        if marked and all(map(shape.fullmatch, marked)):
+            if len(marked) == len(cells):
+                return mark
+            if mark == ".":  # parse() decides about commas
+                raise _ambiguous(marked[0], "point")
+    return None
+
+
+def _ambiguous(number: str, mark: str) -> UserError:
+    return UserError(
+        f'in "{number}" the {mark} could mark decimals or thousands. '
+        "Give the decimal mark: --decimal , or --decimal ."
+    )
+
+
+def _with_decimal_points(cells: Sequence[str], decimal: str | None) -> Sequence[str]:
+    """Lets numpy read a column of plain "12,5" too, many times faster than _parse_slowly."""
+    if decimal == "," or (decimal is None and any(map(_PLAIN_COMMA.fullmatch, cells[:100]))):
+        # Points become commas, which numpy refuses: here they would group thousands.
+        return "\0".join(cells).translate(str.maketrans(",.", ".,")).split("\0")
+    return cells
 
 
 def _parse_slowly(
@@ -92,7 +122,4 @@ def _decimal_mark(numbers: Sequence[str]) -> str:
         return ","
     if not with_comma or any("." in number or number.count(",") > 1 for number in numbers):
         return "."
-    raise UserError(
-        f'in "{with_comma[0]}" the comma could mark decimals or thousands. '
-        "Give the decimal mark: --decimal , or --decimal ."
-    )
+    raise _ambiguous(with_comma[0], "comma")

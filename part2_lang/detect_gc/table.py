@@ -19,7 +19,7 @@ class Table:
         if "\0" in text:
             raise UserError("this is not a text file. From a spreadsheet, save it as CSV")
         self._lines = text.splitlines()
-        self._separator = _separator(self._lines, decimal)
+        self.separator = _separator(self._lines, decimal)
         sample = list(islice(self._rows(), SAMPLE_ROWS))
         filled = [row for _, row in sample if any(map(is_number, row))]
         width = statistics.mode(map(len, filled)) if filled else 0
@@ -41,25 +41,32 @@ class Table:
         # Units may have a row of their own under the names.
         units = above.pop() if len(above) > 1 and _names_only_units(above[-1]) else []
         self._header = above[-1] if above else []
-        self.names = [_cell(self._header, column).strip("#% \t") for column in range(width)]
+        if not above:  # a log, in which the unit is the word after the number
+            units = [cell if cell.isalpha() else "" for cell in self._sample[0][1:]]
+        self.names = [
+            _cell(self._header, column).lstrip("#% \t").rstrip() for column in range(width)
+        ]
         self.units = [unit_in_name(f"{_cell(units, i)} {self.names[i]}") for i in range(width)]
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
         """Each row that is not blank, with its line number."""
-        if self._separator == " ":
+        if self.separator == " ":
             rows = ((number, line.split()) for number, line in enumerate(self._lines, 1))
         else:
-            reader = csv.reader(self._lines, delimiter=self._separator, skipinitialspace=True)
+            reader = csv.reader(self._lines, delimiter=self.separator, skipinitialspace=True)
             rows = ((reader.line_num, row) for row in reader)
         return ((number, row) for number, row in rows if "".join(row).strip())
 
     def _starts_data(self, row: Sequence[str], width: int) -> bool:
         cells = [_cell(row, column) for column in self.numeric]
         numbers = [is_number(cell) or bool(_MISSING.fullmatch(cell)) for cell in cells]
-        return all(numbers) or (len(row) == width and numbers[0])
+        if list(row) == ["", *map(str, range(width - 1))]:
+            return False  # the heading that pandas gives to unnamed columns
+        # One spoilt cell does not make a heading of a row that holds other numbers.
+        return all(numbers) or (len(row) == width and (numbers[0] or numbers[-1]))
 
-    def first_cells(self, column: int, count: int) -> list[str]:
-        return [_cell(row, column) for row in self._sample[:count]]
+    def first_cells(self, column: int) -> list[str]:
+        return [_cell(row, column) for row in self._sample]
 
     def label(self, column: int) -> str:
         return self.names[column] or str(column + 1)
@@ -84,13 +91,14 @@ class Table:
         """The line number of each call, and the text of each of these columns."""
         lines: list[int] = []
         texts: list[list[str]] = [[] for _ in columns]
+        wanted, width = list(zip(columns, texts, strict=True)), len(self.names)
         for number, row in self._rows():
             if number < self._first_line or row == self._header or _is_comment(row[0]):
                 continue
-            if len(row) > len(self.names) and "".join(row[len(self.names) :]).strip():
-                row = ["".join(row)] if len(self.names) > 1 else [self._lines[number - 1]]
+            if len(row) > width and "".join(row[width:]).strip():
+                row = ["".join(row)] if width > 1 else [self._lines[number - 1]]
             lines.append(number)
-            for column, text in zip(columns, texts, strict=True):
+            for column, text in wanted:
                 text.append(row[column] if column < len(row) else "")
         # Totals and notes under the table are no calls.
         while lines and self._is_footer(self._lines[lines[-1] - 1], texts[0][-1]):

@@ -1,5 +1,6 @@
 """Reads timings from a file: one duration a line, or a table as people and spreadsheets save it."""
 
+import contextlib
 import csv
 import json
 import re
@@ -15,7 +16,8 @@ from part2_lang.detect_gc.spikes import MIN_CALLS, Floats, Timings
 from part2_lang.detect_gc.table import Table
 from tools.cli import UserError
 
-_DURATION_NAME = re.compile(r"wall|dur|elapsed|latency|time(?! ?stamp)|took", re.IGNORECASE)
+_WALL_NAME = re.compile(r"wall|^real(?![a-z])", re.IGNORECASE)
+_DURATION_NAME = re.compile(r"dur|elapsed|latency|time(?! ?stamp)|took", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class TimingsFile:
     unit: str | None
     column: str
     cpu_column: str | None
+    notes: list[str]  # what had to be guessed
 
 
 def read_timings(path: Path, choices: Choices) -> TimingsFile:
@@ -49,42 +52,62 @@ def read_timings(path: Path, choices: Choices) -> TimingsFile:
 
 
 def _is_counter(table: Table, column: int) -> bool:
-    """Call numbers and time stamps only ever rise."""
-    try:
-        values = [float(cell.replace(",", ".")) for cell in table.first_cells(column, MIN_CALLS)]
-    except ValueError:
-        return False
-    return bool((np.diff(values) > 0).all())
+    """Call numbers and time stamps rise, and fall only where a second run starts."""
+    values = []
+    for cell in table.first_cells(column):
+        with contextlib.suppress(ValueError):
+            values.append(float(cell.replace(",", ".")))
+    steps = np.diff(values)
+    return bool((steps > 0).sum() > 10 * (1 + (steps < 0).sum()))
 
 
 def _guess_column(table: Table, taken: int | None) -> int:
     columns = [column for column in table.numeric if column != taken] or table.numeric
-    columns = [column for column in columns if not _is_counter(table, column)] or columns
+    columns = [column for column in columns if not _is_counter(table, column)]
+    if not columns:
+        raise UserError(
+            "no column of durations: its numbers only rise, as call numbers and time stamps do. "
+            "If they are durations, choose with --column"
+        )
+    if any(table.names):  # without a heading, the "0" of "0,25" would pass for a constant column
+        columns = [c for c in columns if len(set(table.first_cells(c))) > 1] or columns
     named = [c for c in columns if _DURATION_NAME.search(table.names[c]) or table.units[c]]
-    wall = [column for column in named if "wall" in table.names[column].casefold()]
+    wall = [column for column in columns if _WALL_NAME.search(table.names[column])]
     columns = wall or named or columns
     if len(columns) > 1:
+        hint = "" if any(table.names) else ", or give --decimal , if a comma is a decimal mark"
         raise UserError(
-            f"columns {table.listing(columns)} could each hold the durations. Choose with "
-            "--column, or give --decimal , if a comma here is a decimal mark"
+            f"columns {table.listing(columns)} could each hold the durations. "
+            f"Choose with --column{hint}"
         )
     return columns[0]
 
 
 def _guess_cpu_column(table: Table, column: int | None) -> int | None:
-    """A column called "cpu_ns" or "CPU time", but not "cpu %" or "cpu id"."""
+    """A column called "cpu_ns" or "CPU time", or "cpu" beside "wall"; not "cpu %" or "cpu id"."""
+    has_wall = any(map(_WALL_NAME.fullmatch, table.names))
     found = [
         other
         for other in table.numeric
         if other != column
         and "cpu" in table.names[other].casefold()
-        and (table.units[other] or _DURATION_NAME.search(table.names[other]))
+        and (
+            table.units[other]
+            or _DURATION_NAME.search(table.names[other])
+            or (has_wall and table.names[other].casefold() == "cpu")
+        )
         and not _is_counter(table, other)
     ]
     return found[0] if len(found) == 1 else None
 
 
+def _require_rows(count: int) -> None:
+    if count < MIN_CALLS:
+        raise UserError(f"too few rows: it has {count}, and {MIN_CALLS} are needed")
+
+
 def _select(table: Table, choices: Choices) -> TimingsFile:
+    _require_rows(len(table.first_cells(0)))
     wall_column = None if choices.column is None else table.find(choices.column)
     if choices.cpu_column is None:
         cpu_column = _guess_cpu_column(table, wall_column)
@@ -96,12 +119,22 @@ def _select(table: Table, choices: Choices) -> TimingsFile:
         cpu_column = None
 
     lines, texts = table.cells([wall_column] if cpu_column is None else [wall_column, cpu_column])
-    if len(lines) < MIN_CALLS:
-        raise UserError(f"too few rows: it has {len(lines)}, and {MIN_CALLS} are needed")
+    _require_rows(len(lines))
+
+    notes: list[str] = []
 
     def parse(cells: Sequence[str], column: int, unit: str | None) -> tuple[Floats, str | None]:
+        decimal = choices.decimal
+        # Where semicolons separate the columns, a point often groups thousands.
+        if decimal is None and (
+            decimal := durations.doubtful_mark(cells, ",." if table.separator == ";" else ",")
+        ):
+            notes.append(
+                f'"{cells[0]}" is read with "{decimal}" as its decimal mark. If that groups '
+                "thousands, the same calls are found; give --decimal to get their times right"
+            )
         try:
-            return durations.parse(cells, unit, choices.decimal)
+            return durations.parse(cells, unit, decimal)
         except durations.BadCell as bad:
             raise UserError(
                 f'line {lines[bad.index]}: column "{table.label(column)}" holds '
@@ -112,9 +145,10 @@ def _select(table: Table, choices: Choices) -> TimingsFile:
     if not wall.any():
         raise UserError("every duration is 0. Time longer calls, or use a finer clock")
     if cpu_column is None:
-        return TimingsFile(Timings(wall), unit, table.label(wall_column), None)
+        return TimingsFile(Timings(wall), unit, table.label(wall_column), None, notes)
 
     cpu, cpu_unit = parse(texts[1], cpu_column, table.units[cpu_column])
     if cpu_unit and unit:
         cpu *= UNIT_SECONDS[cpu_unit] / UNIT_SECONDS[unit]
-    return TimingsFile(Timings(wall, cpu), unit, table.label(wall_column), table.label(cpu_column))
+    labels = table.label(wall_column), table.label(cpu_column)
+    return TimingsFile(Timings(wall, cpu), unit, *labels, notes[:1])

@@ -55,6 +55,9 @@ class TimingsFileTest(unittest.TestCase):
             "thousands": "call,duration\n" + lines('{i},"{v:,}"'),
             "unquoted thousands": "duration\n" + lines("{v:,}"),
             "text column": "name,size,Elapsed\n" + lines("build tree,4,{v}"),
+            "pandas": ",0\n" + lines("{i},{v}"),
+            "log": lines("call {i} took {v} ms"),
+            "constant column": "size,value\n" + lines("4,{v}"),
             "time stamps": "time,value\n" + lines("17000{i:02}.5,{v}"),
         }
         for name, content in layouts.items():
@@ -67,6 +70,7 @@ class TimingsFileTest(unittest.TestCase):
         self.assertEqual(read(("Time (µs)\n" + lines("{v}")).encode("cp1252")).unit, "us")
         self.assertEqual(read("call,time\n,ms\n" + lines("{i},{v}")).unit, "ms")
         self.assertEqual(read(lines("{v} ms")).unit, "ms")
+        self.assertEqual(read(lines("call {i} took {v} seconds")).unit, "s")
         self.assertIsNone(read("calls\n" + lines("{v}")).unit)
         self.assertEqual(read(lines("{v}"), unit="s").unit, "s")
         go = read(lines("{v}µs") + "1.5ms\n")
@@ -84,18 +88,41 @@ class TimingsFileTest(unittest.TestCase):
     def test_cpu_time_is_found_by_its_heading_and_converted(self):
         found = read("cpu_ms,wall_us\n" + lines("{v},{v}"))
         np.testing.assert_allclose(found.timings.cpu, found.timings.wall * 1000)
-        self.assertIsNone(read("cpu id,wall_us\n" + lines("1,{v}")).timings.cpu)
+        self.assertEqual(read("wall,cpu\n" + lines("{v},{half}")).cpu_column, "cpu")
+        for heading in ("cpu id,wall_us", "cpu %,wall", "cpu,time"):
+            self.assertIsNone(read(f"{heading}\n" + lines("1,{v}")).timings.cpu)
 
     def test_an_ambiguous_comma_is_not_guessed(self):
-        self.assert_refused("time\n" + "1,250\n" * 40, "decimals or thousands")
-        self.assert_refused("1,25\n" * 40, "--decimal")
+        self.assert_refused("time\n" + "1,250\n990\n" * 20, "decimals or thousands")
+        self.assert_refused("1,25\n1,5\n" * 20, "--decimal")
         self.assertEqual(read("1,25\n" * 40, decimal=",").timings.wall[0], 1.25)
         self.assertEqual(read("time\n" + "1,250\n" * 40, decimal=".").timings.wall[0], 1250)
+
+    def test_a_mark_that_changes_only_the_scale_is_guessed_aloud(self):
+        for mark, other in (",.", ".,"):
+            content = "call;time\n" + lines("{i};1.250", mark)
+            found = read(content)
+            self.assertEqual(found.timings.wall[0], 1.25)
+            self.assertIn("--decimal", found.notes[0])
+            self.assertEqual(read(content, decimal=other).timings.wall[0], 1250)
+            self.assert_refused(content + "40;990\n", "could mark decimals or thousands")
+        self.assertEqual(read("call,time\n" + lines("{i},1.250")).notes, [])
+
+    def test_a_spoilt_call_number_loses_no_call(self):
+        for first in ("", "about 0"):
+            content = "call,time\n" + first + lines("{i},{v}")[1:]
+            self.assertEqual(read(content).timings.wall.tolist(), VALUES)
+
+    def test_call_numbers_and_time_stamps_are_not_taken_for_durations(self):
+        for content in ("call,time\n" + lines("{i},"), lines("17000{i:02}.5")):
+            self.assert_refused(content, "only rise")
+        self.assertEqual(read(lines("{i}"), column="1").timings.wall[-1], 39)
 
     def test_refusals_name_the_cause(self):
         self.assert_refused("", "no numeric column")
         self.assert_refused("name\n" + "slow\n" * 40, "no numeric column")
         self.assert_refused("1\n2\n3\n", "too few rows: it has 3")
+        self.assert_refused("1,2,3,4\n", "too few rows: it has 1")
         self.assert_refused("0\n" * 40, "every duration is 0")
         self.assert_refused(b"PK\3\4\0\0\0\1", "not a text file")
         for bad in ("N/A", "nan", "inf", "-3", "1.2.3", "1e999"):
