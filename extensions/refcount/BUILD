@@ -1,5 +1,11 @@
 load("//tools:defs.bzl", "gtest")
 
+COPTS = [
+    "-fno-plt",
+    "-fno-semantic-interposition",
+    "-fvisibility=hidden",
+]
+
 exports_files(["refcount.h"])
 
 cc_library(
@@ -17,10 +23,7 @@ cc_library(
         ],
         exclude = ["refcount.h"],
     ),
-    copts = [
-        "-fno-semantic-interposition",
-        "-fvisibility=hidden",
-    ],
+    copts = COPTS,
     linkopts = ["-pthread"],
     linkstatic = True,
     visibility = ["//extensions/profiling:__pkg__"],
@@ -48,7 +51,7 @@ cc_binary(
 cc_binary(
     name = "python/heapkit/libheapkit_python.so",
     srcs = glob(["glue/*"]),
-    copts = ["-fvisibility=hidden"],
+    copts = COPTS,
     linkshared = True,
     deps = [
         ":header",

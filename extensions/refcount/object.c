@@ -47,7 +47,7 @@ static NOINLINE void *new_slowly(const hk_type *type, size_t size) {
 
 static ALWAYS_INLINE bool take_small_block(size_t size, void **block) {
   struct header *spare = gate_self.spare;
-  if (spare && spare->small_size == size) {
+  if (likely(spare && spare->small_size == size)) {
     gate_self.spare = NULL;
     *block = spare;
     return true;
@@ -90,7 +90,7 @@ void hk_private_retain_slowly(unsigned old_count) {
 /* Inside the gate. */
 static ALWAYS_INLINE void free_block(struct header *header) {
   gate_tally(&gate_self.freed);
-  if (!gate_self.spare && header->small_size && gate_self.listed) {
+  if (likely(!gate_self.spare && header->small_size && gate_self.listed)) {
     header->colour = UNTRACED;
     gate_self.spare = header;
   } else {

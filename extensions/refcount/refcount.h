@@ -142,6 +142,12 @@ void hk_private_retain_slowly(unsigned old_count);
 void hk_private_release_only(void *object);
 void hk_private_release_last(void *object, unsigned old_count);
 
+/* One jump less for each of the two calls in every object's life. */
+#if __has_attribute(noplt)
+extern __typeof__(hk_new) hk_new __attribute__((noplt));
+extern __typeof__(hk_private_release_only) hk_private_release_only __attribute__((noplt));
+#endif
+
 #ifndef HK_PRIVATE_INLINE
 #define HK_PRIVATE_INLINE extern __inline__ __attribute__((gnu_inline))
 #endif

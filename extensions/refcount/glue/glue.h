@@ -32,11 +32,11 @@ PyObject *hk_py_references(PyObject *ref);
 PyObject *hk_py_payload(PyObject *ref);
 void hk_py_set_payload(PyObject *ref, PyObject *payload);
 size_t hk_py_size(PyObject *ref);
-PyObject *hk_py_exporter_type(void); /* a base class that offers the bytes behind its `_ref` */
+PyObject *hk_py_exporter_type(void);   /* a base class that offers the bytes behind its `_ref` */
 bool hk_py_run_on_free(PyObject *ref); /* false if there was no callback left to run */
-size_t hk_py_attachments(void);      /* how many payloads and callbacks C holds */
-PyObject *hk_py_attached_refs(void); /* the objects that hold them */
-bool hk_py_may_cross(void); /* whether any of them could lead back to a handle */
+size_t hk_py_attachments(void);        /* how many payloads and callbacks C holds */
+PyObject *hk_py_attached_refs(void);   /* the objects that hold them */
+bool hk_py_may_cross(void);            /* whether any of them could lead back to a handle */
 PyObject *hk_py_node_types(void);
 
 /* border.c. The last two arguments are those of a member of gc.callbacks. */
@@ -46,11 +46,11 @@ void hk_py_reclaim(void);
 /* simulator.c. A state is a capsule or None. Chunks go by number, and -1 is no chunk. */
 PyObject *hk_py_state_new(void);
 int hk_py_state_malloc(PyObject *state);
-void hk_py_state_update(PyObject *arguments); /* (state, name, chunk) */
-void hk_py_state_link(PyObject *arguments);   /* (state, source, target) */
-void hk_py_state_unlink(PyObject *arguments); /* (state, source, target) */
-bool hk_py_state_marked(PyObject *state, int chunk);
-PyObject *hk_py_state_references(PyObject *state, int chunk);
+void hk_py_state_update(PyObject *arguments);          /* (state, name, chunk) */
+void hk_py_state_link(PyObject *arguments);            /* (state, source, target) */
+void hk_py_state_unlink(PyObject *arguments);          /* (state, source, target) */
+bool hk_py_state_marked(PyObject *arguments);          /* (state, chunk) */
+PyObject *hk_py_state_references(PyObject *arguments); /* (state, chunk) */
 PyObject *hk_py_state_heap(PyObject *state);
 PyObject *hk_py_state_stack(PyObject *state); /* name, chunk, name, chunk... */
 PyObject *hk_py_state_findings(PyObject *state, bool sweep);
@@ -64,6 +64,14 @@ void hk_py_save_picture(const char *dot, const char *path);
 
 /* The object behind a ref, or NULL with an exception set. */
 void *ref_object(PyObject *ref);
+
+/* A destructor may call Python, which must not see an exception that is on its way up. */
+static inline void without_exception(void (*action)(void *), void *argument) {
+  PyObject *type = NULL, *value, *traceback;
+  if (PyErr_Occurred()) PyErr_Fetch(&type, &value, &traceback);
+  action(argument);
+  if (type) PyErr_Restore(type, value, traceback);
+}
 
 /* Steals `item`, which may be NULL with an exception set. */
 static inline bool append_new(PyObject *list, PyObject *item) {

@@ -38,8 +38,8 @@ static PyObject *swap_attachment(PyObject **slot, PyObject *value) {
   return old;
 }
 
-static void run_on_free(struct node *node) {
-  PyObject *callback = swap_attachment(&node->attached.on_free, Py_None);
+static void run_on_free(void *node) {
+  PyObject *callback = swap_attachment(&((struct node *)node)->attached.on_free, Py_None);
   if (!callback) return;
   PyObject *result = PyObject_CallNoArgs(callback);
   if (!result) PyErr_WriteUnraisable(callback);
@@ -47,18 +47,15 @@ static void run_on_free(struct node *node) {
   Py_DecRef(callback);
 }
 
-static void drop_payload(struct node *node) {
-  Py_DecRef(swap_attachment(&node->attached.payload, Py_None));
+static void drop_payload(void *node) {
+  Py_DecRef(swap_attachment(&((struct node *)node)->attached.payload, Py_None));
 }
 
 /* The last release may come from a thread that Python has never seen, or after Python has ended. */
-static void with_interpreter(void (*action)(struct node *), struct node *node) {
+static void with_interpreter(void (*action)(void *), void *node) {
   if (!Py_IsInitialized()) return;
   int state = PyGILState_Ensure();
-  PyObject *type, *value, *traceback;
-  PyErr_Fetch(&type, &value, &traceback);
-  action(node);
-  PyErr_Restore(type, value, traceback);
+  without_exception(action, node);
   PyGILState_Release(state);
 }
 
@@ -213,7 +210,7 @@ static int export_bytes(PyObject *exporter, Py_buffer *view, int flags) {
   return node ? PyBuffer_FillInfo(view, exporter, node->bytes, (ssize_t)node->size, 0, flags) : -1;
 }
 
-/* A ctypes array would do, but needs a class for each size, which takes 100 times as long. */
+/* A ctypes array would do, but needs a class for each size, and making a class is slow. */
 PyObject *hk_py_exporter_type(void) {
   static PyType_Slot slots[] = {{Py_bf_getbuffer, export_bytes}, {0}};
   static PyType_Spec spec = {"heapkit.Exporter", .flags = Py_TPFLAGS_BASETYPE, .slots = slots};

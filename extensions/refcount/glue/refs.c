@@ -4,11 +4,7 @@
 static const char capsule_name[] = "heapkit.ref";
 
 static void release_capsule(PyObject *capsule) {
-  /* A destructor may call Python, which must not see an exception that is on its way up. */
-  PyObject *type, *value, *traceback;
-  PyErr_Fetch(&type, &value, &traceback);
-  hk_release(PyCapsule_GetPointer(capsule, capsule_name));
-  PyErr_Restore(type, value, traceback);
+  without_exception(hk_release, PyCapsule_GetPointer(capsule, capsule_name));
 }
 
 PyObject *hk_py_adopt(void *object) {

@@ -92,16 +92,22 @@ void hk_py_state_unlink(PyObject *arguments) {
   }
 }
 
-bool hk_py_state_marked(PyObject *capsule, int number) {
-  HeapChunk *chunk = chunk_of(capsule, number);
+static HeapChunk *named_chunk(PyObject *arguments) {
+  PyObject *capsule;
+  int number;
+  return PyArg_ParseTuple(arguments, "Oi", &capsule, &number) ? chunk_of(capsule, number) : NULL;
+}
+
+bool hk_py_state_marked(PyObject *arguments) {
+  HeapChunk *chunk = named_chunk(arguments);
   return chunk && chunk->marked;
 }
 
 /* These three make the list first: that can run finalizers, and filling it cannot. */
 
-PyObject *hk_py_state_references(PyObject *capsule, int number) {
+PyObject *hk_py_state_references(PyObject *arguments) {
   PyObject *list = PyList_New(0);
-  HeapChunk *chunk = list ? chunk_of(capsule, number) : NULL;
+  HeapChunk *chunk = list ? named_chunk(arguments) : NULL;
   for (int i = 0; chunk && i < chunk->num_references; i++) {
     if (!append_number(list, chunk->references[i])) break;
   }

@@ -53,7 +53,10 @@ LIBRARIES = {
         "",
     ),
 }
-C_FLAGS = "-std=gnu11 -O2 -I. -shared -fPIC -pthread -fno-semantic-interposition -fvisibility=hidden"
+C_FLAGS = (
+    "-std=gnu11 -O2 -I. -shared -fPIC -pthread"
+    " -fno-plt -fno-semantic-interposition -fvisibility=hidden"
+)
 
 
 def matching(patterns: list[str]) -> list[Path]:

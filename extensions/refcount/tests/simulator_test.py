@@ -43,6 +43,7 @@ class SimulatorTest(unittest.TestCase):
         self.assertRaises(TypeError, copy.copy, self.state)
         for number in (-2, -1, 99):
             self.assertRaises(ValueError, Chunk(self.state, number).add_reference, a)
+        self.assertRaises(OverflowError, getattr, Chunk(self.state, 2**32), "marked")
         self.state.close()
         self.assertRaisesRegex(ValueError, "closed", getattr, a, "references")
 

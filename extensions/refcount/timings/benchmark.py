@@ -3,13 +3,15 @@
 import argparse
 import os
 import sys
+from collections.abc import Iterable
 
-from extensions.refcount.timings import calls
+from extensions.refcount.timings import calls, payloads
 from tools import bench, cli
 
 NATIVE = cli.runfile("extensions/refcount/timings/native")
 GRAPHS = cli.runfile("extensions/refcount/timings/graphs.py")
 
+COST = ["Process CPU, s", "Peak RSS, MiB"]
 SHAPES = {
     "pairs": "Cycles of two",
     "ring": "One ring",
@@ -27,9 +29,10 @@ OPERATIONS = {
 }
 
 
-def seconds(commands: dict[str, bench.Command], repeats: int) -> list[float]:
-    """Each command times its own work, leaving out its set-up."""
-    return [float(run.stdout) for run in bench.compare(commands, repeats).values()]
+def cost(runs: Iterable[bench.Run]) -> list[str]:
+    """Of each whole process. The time that a command prints leaves out its set-up."""
+    cpu, peak = zip(*((f"{run.cpu:.2f}", f"{run.peak_mb:.0f}") for run in runs), strict=True)
+    return [" / ".join(cpu), " / ".join(peak)]
 
 
 def collection(args: argparse.Namespace) -> None:
@@ -37,16 +40,17 @@ def collection(args: argparse.Namespace) -> None:
     env = {"PYTHONPATH": os.pathsep.join(sys.path)}
     for shape in args.rows(SHAPES):
         commands = {
-            name: bench.Command([sys.executable, GRAPHS, name, shape, count], env)
-            for name in ("cpython", "heapkit")
+            "cpython": bench.Command([sys.executable, GRAPHS, "cpython", shape, count], env),
+            "c": bench.Command([NATIVE, "collect", shape, count]),
+            "heapkit": bench.Command([sys.executable, GRAPHS, "heapkit", shape, count], env),
         }
-        commands["c"] = bench.Command([NATIVE, "collect", shape, count])
-        peer, package, ours = (each * 1e3 for each in seconds(commands, args.repeats))
-        times = [f"{each:.1f} ({peer / each:.1f}x)" for each in (ours, package)]
-        rows.append([SHAPES[shape], f"{peer:.1f}", *times])
+        runs = bench.compare(commands, args.repeats).values()
+        peer, *ours = (float(run.stdout) * 1e3 for run in runs)
+        times = [f"{each:.1f} ({peer / each:.1f}x)" for each in ours]
+        rows.append([SHAPES[shape], f"{peer:.1f}", *times, *cost(runs)])
     if rows:
         print(f"\nOne collection of {int(count):,} objects, in ms\n")
-        print(bench.table(["Graph", "gc.collect()", "hk_collect()", "heapkit.collect()"], rows))
+        print(bench.table(["Graph", "gc.collect", "hk_collect", "heapkit.collect", *COST], rows))
 
 
 def counting(args: argparse.Namespace) -> None:
@@ -56,11 +60,25 @@ def counting(args: argparse.Namespace) -> None:
             name: bench.Command([NATIVE, name, row, str(args.operations)])
             for name in ("shared_ptr", "heapkit")
         }
-        peer, ours = (each / args.operations * 1e9 for each in seconds(commands, args.repeats))
-        rows.append([OPERATIONS[row], f"{peer:.1f}", f"{ours:.1f}", f"{peer / ours:.2f}x"])
+        runs = bench.compare(commands, args.repeats).values()
+        peer, ours = (float(run.stdout) / args.operations * 1e9 for run in runs)
+        times = [f"{peer:.1f}", f"{ours:.1f} ({peer / ours:.2f}x)"]
+        rows.append([OPERATIONS[row], *times, *cost(runs)])
     if rows:
         print("\nTwo threads at once, in ns for each operation of a thread\n")
-        print(bench.table(["Operation", "std::shared_ptr", "Heapkit", "Speed-up"], rows))
+        print(bench.table(["Operation", "std::shared_ptr", "Heapkit", *COST], rows))
+
+
+def border(args: argparse.Namespace) -> None:
+    if not args.rows(["border"]):
+        return
+    count = max(1, args.objects // 10)
+    rows = [
+        [name, f"{peer:.1f}", f"{ours:.1f}"]
+        for name, (peer, ours) in payloads.measure(count).items()
+    ]
+    print(f"\nOne collection of {count:,} objects with payloads, in ms\n")
+    print(bench.table(["Payloads", "gc.collect, all in Python", "heapkit.collect"], rows))
 
 
 def python_calls(args: argparse.Namespace) -> None:
@@ -75,7 +93,7 @@ def python_calls(args: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    names = [*SHAPES, *OPERATIONS, "calls"]
+    names = [*SHAPES, *OPERATIONS, "border", "calls"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=names, default=names, help="rows to run")
     for option, default, meaning in [
@@ -87,7 +105,7 @@ def main() -> None:
         parser.add_argument(option, type=cli.positive_int, default=default, help=help_text)
     args = parser.parse_args()
     args.rows = lambda candidates: [name for name in candidates if name in args.only]
-    for part in (collection, counting, python_calls):
+    for part in (collection, counting, border, python_calls):
         part(args)
 
 

@@ -10,6 +10,8 @@ _NO_CHUNK = -1
 
 _malloc, _update = glue.hk_py_state_malloc, glue.hk_py_state_update
 _link, _unlink = glue.hk_py_state_link, glue.hk_py_state_unlink
+_marked, _references = glue.hk_py_state_marked, glue.hk_py_state_references
+_blank = object.__new__
 
 
 class Findings(NamedTuple):
@@ -42,12 +44,12 @@ class Chunk:
     @property
     def marked(self) -> bool:
         """Whether the last marking reached it. Drawing marks too."""
-        return bool(glue.hk_py_state_marked(self._state._capsule, self._number))
+        return _marked((self._state._capsule, self._number))  # type: ignore[no-any-return]
 
     @property
     def references(self) -> list["Chunk | None"]:
-        numbers = glue.hk_py_state_references(self._state._capsule, self._number)
-        return [self._state._chunk(number) for number in numbers]
+        state = self._state
+        return [*map(state._chunk, _references((state._capsule, self._number)))]
 
     def add_reference(self, target: "Chunk | None") -> None:
         state = self._state
@@ -80,7 +82,9 @@ class ProgramState:
 
     def heap_malloc(self) -> Chunk:
         """A new chunk. Nothing refers to it yet."""
-        return Chunk(self, _malloc(self._capsule))
+        chunk = _blank(Chunk)  # calling the class would take a third of the time
+        chunk._state, chunk._number = self, _malloc(self._capsule)
+        return chunk
 
     def update_stack(self, name: str, chunk: Chunk | None) -> None:
         """Sets a variable, or adds it. None stands for a value that is not a pointer."""
