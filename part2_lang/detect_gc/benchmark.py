@@ -3,17 +3,18 @@
 import argparse
 
 from part2_lang.detect_gc import experiment, report
-from part2_lang.detect_gc.detector import three_sigma_rule
+from part2_lang.detect_gc.detector import detect, three_sigma_rule
 from part2_lang.detect_gc.experiment import RUNTIMES, Setup
+from part2_lang.detect_gc.spikes import Timings
 from tools import bench, cli
 
 COLLECTING = [
     Setup("ring", 100_000),
     Setup("ring", 100_000, busy=True),
-    Setup("tree", 8_000),
-    Setup("tree", 500_000, busy=True),
-    Setup("cache", 10_000, busy=True),
-    Setup("cache", 400_000),
+    Setup("tree", 20_000),
+    Setup("tree", 600_000, busy=True),
+    Setup("cache", 15_000, busy=True),
+    Setup("cache", 300_000),
 ]
 CONTROLS = [
     Setup("ring", collector_on=False),
@@ -51,13 +52,17 @@ def main() -> None:
                 path.write_bytes(recording.csv)
             finding = report.examine(recording)
             if setup.collector_on:
-                scores.append([name, *report.score_cells(finding, recording)])
+                alone = experiment.score(detect(Timings(recording.timings.wall)).calls, recording)
+                cells = report.score_cells(finding, recording)
+                scores.append([name, *cells, " / ".join(report.ratios(alone))])
             else:
                 calls = len(recording.timings.wall)
                 flagged = (finding.detection.calls, three_sigma_rule(recording.timings))
                 alarms.append([name, calls, *(f"{len(some) / calls:.3%}" for some in flagged)])
 
-    print(bench.table(["Collector on", *report.SCORE_HEADER], scores), end="\n\n")
+    print(
+        bench.table(["Collector on", *report.SCORE_HEADER, "Wall time alone"], scores), end="\n\n"
+    )
     print(bench.table(["Collector off", "Calls", "Flagged", "3 SD flagged"], alarms))
     print(f"\nThe timings are in {arguments.output.absolute()}")
 

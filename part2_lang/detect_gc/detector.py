@@ -12,7 +12,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from part2_lang.detect_gc.rhythm import alike_gaps, find_rhythm, follow_beat
 from part2_lang.detect_gc.spikes import (
+    LOW,
     STEPS_PER_DOUBLING,
+    TALL,
     Floats,
     Indices,
     Relief,
@@ -25,8 +27,6 @@ TIMER_BURDEN = 0.01  # the most that the kernel's timer adds to a run
 KERNEL_BURDEN = 0.05  # the most that any periodic job of the kernel's adds
 NOISE_BURDEN = 0.15  # the most that all noise together adds
 STRICT_BEAT = 0.85  # this share of alike gaps makes a beat strict
-LOW = 2  # a height that page faults often reach
-TALL = 3.5  # the height at which a strict beat needs no other evidence
 SWEEP_STEPS = 8  # the most calls over which one collection's lazy sweep is taken to spread
 DWARF = 20  # spikes this many times smaller than the main kind have another cause
 HEAVIEST_TAIL = 8  # a bound on how fast noise is taken to grow as it gets rarer
@@ -40,9 +40,7 @@ class Detection:
 
 def detect(timings: Timings) -> Detection:
     relief = measure_relief(timings)
-    calls = _on_a_beat(relief, preempted=timings.cpu is None)
-    if calls is None:
-        calls = _clear_of_noise(relief)
+    calls = _choose_spikes(relief, preempted=timings.cpu is None)
     if _is_warm_up(calls, relief):
         calls = calls[:0]
     return Detection(calls, relief.excess[calls])
@@ -53,12 +51,15 @@ def three_sigma_rule(timings: Timings) -> Indices:
     return np.flatnonzero(timings.wall > timings.wall.mean() + 3 * timings.wall.std())
 
 
-def _on_a_beat(relief: Relief, preempted: bool) -> Indices | None:
+def _choose_spikes(relief: Relief, preempted: bool) -> Indices:
     beat = find_rhythm(relief.spikes(), relief)
     if beat is None:
-        return None
+        return _clear_of_noise(relief, lowest=1)
     calls = follow_beat(_without_sweeping(beat, relief), relief, preempted)
-    return calls if len(calls) > 2 and _is_a_collectors_beat(calls, relief) else None
+    if len(calls) > 2 and _is_a_collectors_beat(calls, relief):
+        return calls
+    # The kernel's beat must not come back in by its size.
+    return _clear_of_noise(relief, lowest=LOW if np.median(relief.height[beat]) < LOW else 1)
 
 
 def _without_sweeping(beat: Indices, relief: Relief) -> Indices:
@@ -81,24 +82,27 @@ def _is_a_collectors_beat(calls: Indices, relief: Relief) -> bool:
     spread = np.ptp(np.quantile(calls, [0.25, 0.75])) / len(relief.height)  # 0.5 if they are even
     if height < TALL and spread < 0.15:
         return False  # a faint beat in one short stretch is a phase of the program
-    is_strict = alike_gaps(calls).mean() > STRICT_BEAT
-    return bool(
-        burden > KERNEL_BURDEN
-        or height > 3 * np.quantile(np.delete(relief.height, calls), 0.999)
-        or (is_strict and (height > TALL or (spread > 0.4 and burden > TIMER_BURDEN)))
-    )
+    is_strict, lasts = alike_gaps(calls).mean() > STRICT_BEAT, spread > 0.4
+    is_clear = height > 3 * np.quantile(np.delete(relief.height, calls), 0.999)
+    if height < LOW:
+        return bool(burden > KERNEL_BURDEN or (is_clear and lasts))
+    if height < TALL:
+        is_strict &= lasts and burden > TIMER_BURDEN
+    return bool(burden > KERNEL_BURDEN or is_clear or is_strict)
 
 
 def _is_warm_up(calls: Indices, relief: Relief) -> bool:
     """A collector works to the end of the run. A JIT stops once the calls have become fast."""
-    pauses = relief.excess[calls]
-    return bool(pauses[calls >= relief.warm_up_end()].sum() < 0.03 * pauses.sum())
+    early, pauses = calls < relief.warm_up_end(), relief.excess[calls]
+    if early.sum() > len(calls) / 2 and np.median(relief.height[calls]) < TALL:
+        return True
+    return bool(pauses[~early].sum() < 0.03 * pauses.sum())
 
 
-def _clear_of_noise(relief: Relief) -> Indices:
+def _clear_of_noise(relief: Relief, lowest: float) -> Indices:
     """Without a beat, only size is left to go by."""
     height = relief.height
-    limit = max(1, _first_valley(height))
+    limit = max(lowest, _first_valley(height))
     calls = np.flatnonzero(height > limit)
     if len(calls) == 0:
         return calls

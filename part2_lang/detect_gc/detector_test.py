@@ -163,6 +163,28 @@ class DetectorTest(unittest.TestCase):
                     calls = detect(Timings(wall, cpu)).calls.tolist()
                 self.assertEqual(calls, sorted(set(calls) & set(range(count))))
 
+    def test_the_short_first_collections_of_a_young_heap(self):
+        truth = np.arange(100, CALLS, 200)
+        wall = self.calls()
+        wall[truth] += np.minimum(100, 6 * 1.6 ** np.arange(len(truth)))
+        wall[self.random.choice(np.arange(2000, CALLS), 100)] += 20
+        self.assertLessEqual(set(truth), set(detect(Timings(wall)).calls))
+
+    def test_the_kernel_restocking_pages_for_a_growing_heap(self):
+        wall = self.calls() + (self.random.random(CALLS) < 0.003) * 0.5
+        wall[33::33] += 1.05
+        self.assert_quiet(Timings(wall))
+        wall = self.calls(scatter=0.01)
+        wall[7000::33] += 1.05
+        self.assert_quiet(Timings(wall))
+
+    def test_a_beat_in_warm_up_is_not_prolonged_by_interrupts(self):
+        wall = self.calls(2600)
+        wall[:200] *= 2
+        wall[90:200:2] *= 2.7
+        wall[self.random.choice(np.arange(200, 2600), 35)] += 1.4
+        self.assert_quiet(Timings(wall))
+
     def test_noise_alone(self):
         for scatter in (0.01, 0.1, 0.4):
             self.assert_quiet(Timings(self.calls(scatter=scatter)))

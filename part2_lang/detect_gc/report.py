@@ -66,7 +66,7 @@ def summary_table(findings: Mapping[str, Finding]) -> str:
 def score_cells(finding: Finding, truth: Recording) -> list[object]:
     """One cell for each entry of SCORE_HEADER."""
     scores = (score(finding.detection.calls, truth), score(three_sigma_rule(truth.timings), truth))
-    return [len(truth.long), len(truth.short), *(cell for s in scores for cell in _ratios(s))]
+    return [len(truth.long), len(truth.short), *(cell for s in scores for cell in ratios(s))]
 
 
 def longest_calls(finding: Finding, count: int = 10) -> str:
@@ -134,7 +134,7 @@ def _summary_cells(finding: Finding) -> dict[str, str]:
     }
 
 
-def _ratios(result: Score) -> list[str]:
+def ratios(result: Score) -> list[str]:
     return ["-" if ratio is None else f"{ratio:.3f}" for ratio in (result.precision, result.recall)]
 
 

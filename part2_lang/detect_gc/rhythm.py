@@ -4,18 +4,28 @@ Allocation triggers collections, so like calls bring them at like gaps. Gaps are
 their neighbours, because the period changes as the heap is resized.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 
-from part2_lang.detect_gc.spikes import GIANTS, Floats, Indices, Relief, running_rank, size_steps
+from part2_lang.detect_gc.spikes import (
+    FAINT,
+    GIANTS,
+    INTERRUPT,
+    TALL,
+    Floats,
+    Indices,
+    Relief,
+    running_rank,
+    size_steps,
+)
 
 ALIKE = 0.25  # two gaps are alike if they differ by less than this share of their sum
 MIN_LEAD = 6  # chance rarely gives this many more alike pairs of gaps than unlike ones
 PERIOD_GAPS = 15  # the local period is the median of this many gaps
 MAJOR = 5  # off the beat, a spike this many times the usual one may be a major collection
 MINOR = 0.33  # and one below this share of it is noise
-FAINT = 0.7  # on the beat, this height is enough
-INTERRUPT = 8  # the height that interrupts seldom reach
 
 
 def alike_gaps(calls: Indices) -> NDArray[np.bool_]:
@@ -45,7 +55,13 @@ def follow_beat(calls: Indices, relief: Relief, preempted: bool) -> Indices:
     """Mends what size alone got wrong: drops spikes between beats, and adds the missing beats.
     `preempted` says that the timings include waits for the CPU."""
     calls = _without_strays(calls, relief, preempted)
-    return np.union1d(calls, _missed_beats(calls, relief)) if len(calls) > 2 else calls
+    if len(calls) < 3:
+        return calls
+    ends = [
+        *_beats_beyond(calls[1], calls[0], relief),
+        *_beats_beyond(calls[-2], calls[-1], relief),
+    ]
+    return np.union1d(calls, np.array([*_missed_beats(calls, relief), *ends], dtype=np.intp))
 
 
 def _local_period(calls: Indices, rank: int) -> tuple[Floats, Floats]:
@@ -109,4 +125,19 @@ def _missed_beats(calls: Indices, relief: Relief) -> Indices:
     candidates, place = candidates[near], (calls[gap] + beat * step)[near]
     tallest_first = np.argsort(-relief.excess[candidates])
     _, first = np.unique(place[tallest_first], return_index=True)
-    return candidates[tallest_first[first]]
+    return np.take(candidates, tallest_first[first])
+
+
+def _beats_beyond(previous: int, last: int, relief: Relief) -> Iterator[int]:
+    """Follows the beat past one of its ends: in a young heap, collections are short."""
+    while True:
+        gap = last - previous
+        low, high = sorted((last + gap // 2, last + gap * 3 // 2))
+        near = np.arange(max(low, 0), min(high + 1, len(relief.height)))
+        near = near[(near != last) & (relief.height[near] > TALL)]
+        if len(near) == 0:
+            return
+        previous, last = last, int(near[np.argmax(relief.excess[near])])
+        if not MINOR / 2 < relief.excess[last] / relief.excess[previous] < MAJOR:
+            return
+        yield last

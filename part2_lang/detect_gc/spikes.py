@@ -17,6 +17,12 @@ GIANTS = 4  # so many spikes may be accidents, whatever their size
 WARM = 1.2  # early calls this much slower than later ones are still warming up
 STEPS_PER_DOUBLING = 8  # how finely sizes are told apart
 
+# Landmarks on the scale of heights, where anything above 1 is a spike.
+FAINT = 0.7  # nearly a spike
+LOW = 2  # page faults and the kernel's restocking of pages stay below this
+TALL = 3.5  # the noise of ordinary calls stays below this
+INTERRUPT = 8  # even interrupts seldom reach this
+
 
 @dataclass(frozen=True)
 class Timings:
