@@ -1,42 +1,16 @@
 #include "extensions/gc/budget.h"
 
+#include "extensions/gc/ceiling.h"
 #include "extensions/gc/collect.h"
 #include "extensions/gc/heap.h"
 #include "extensions/gc/settings.h"
-#include "part1_c/core/os_process.h"
 #include "part1_c/core/os_slot.h"
 #include "part1_c/core/pages_huge.h"
 
 struct budget budget;
 
-/* Reading the cgroup's files would double the start-up time of a small program. */
-#define CGROUP_MATTERS_FROM ((size_t)4 << 20)
-
-static size_t cgroup_limit; /* 0 until read */
-static size_t cgroup_room;
-
-static size_t resident_heap(void) {
-  return (heap.pages.taken + heap.pages.idle) << PAGE_SHIFT;
-}
-
-/* The kernel kills a process at its cgroup's limit, so we must refuse before that. The margin is
- * for page tables, our own tables and the program's growth elsewhere. */
-static void measure_cgroup_room(void) {
-  if (!cgroup_limit) cgroup_limit = os_memory_limit();
-  cgroup_room = SIZE_MAX;
-  if (cgroup_limit > SIZE_MAX / 4) return;
-  size_t resident = os_resident_bytes(), others = resident - min_size(resident, resident_heap());
-  size_t reserved = others + cgroup_limit / 16 + 2 * OS_HUGE_PAGE_SIZE;
-  cgroup_room = cgroup_limit - min_size(reserved, cgroup_limit);
-}
-
-static size_t ceiling(void) {
-  return min_size(budget.most_heap ? budget.most_heap : SIZE_MAX,
-                  cgroup_limit ? cgroup_room : SIZE_MAX);
-}
-
 static size_t heap_limit(void) {
-  return min_size(max_size(budget.policy.heap_limit, budget.least_heap), ceiling());
+  return min_size(max_size(budget.policy.heap_limit, budget.least_heap), ceiling_bytes());
 }
 
 static bool collection_is_due(size_t pages) {
@@ -49,8 +23,8 @@ static bool collection_is_due(size_t pages) {
 
 enum budget_answer budget_ask(struct budget_request *request) {
   size_t size = (heap.pages.taken + request->pages) << PAGE_SHIFT;
-  if (!cgroup_limit && size > CGROUP_MATTERS_FROM) measure_cgroup_room();
-  bool exhausted = request->failed || (request->pages && size > ceiling());
+  ceiling_note_request(max_size(request->pages, 1) << PAGE_SHIFT);
+  bool exhausted = request->failed || (request->pages && size > ceiling_bytes());
   request->failed = false;
   if (exhausted) {
     if (GC_dont_gc || request->full_collections > GC_max_retries) return BUDGET_REFUSED;
@@ -67,7 +41,7 @@ enum budget_answer budget_ask(struct budget_request *request) {
 
 void budget_trim(void) {
   size_t limit = heap_limit() >> PAGE_SHIFT,
-         tolerance = min_size(limit / 16 + 128, (ceiling() >> PAGE_SHIFT) - limit);
+         tolerance = min_size(limit / 4 + 128, (ceiling_bytes() >> PAGE_SHIFT) - limit);
   size_t spare = limit - min_size(limit, heap.pages.taken);
   if (heap.pages.idle > spare + tolerance) pages_trim(&heap.pages, spare);
 }
@@ -144,17 +118,16 @@ void budget_renew(struct cycle *cycle) {
     /* Only a full collection can tell whether the heap has to grow. */
     policy->minor = policy->live + policy->heap_limit / 16 < policy->heap_limit;
   }
-  if (cycle->full && cgroup_limit) measure_cgroup_room();
   budget.spent = 0;
 }
 
 size_t budget_heap_size(void) {
-  return max_size(resident_heap(), budget.least_heap);
+  return max_size(heap_footprint(), budget.least_heap);
 }
 
 bool budget_expand(size_t more) {
   size_t size = budget_heap_size();
-  if (more > OS_SLOT_SIZE / 2 || size + more > ceiling()) return false;
+  if (more > OS_SLOT_SIZE / 2 || size + more > ceiling_bytes()) return false;
   budget.least_heap = size + align_up(more, PAGE_BYTES);
   return true;
 }

@@ -17,7 +17,6 @@ struct budget {
   struct policy policy;
   size_t spent;      /* bytes handed to threads since the last collection */
   size_t least_heap; /* GC_expand_hp */
-  size_t most_heap;  /* GC_set_max_heap_size; 0 for none */
   size_t interval;   /* HEAPKIT_GC_INTERVAL; 0 for none */
   enum { MINOR_MEASURED, MINOR_ALWAYS, MINOR_NEVER } minor_rule;
 };

@@ -44,6 +44,7 @@ static void plan_next(struct collection *collection) {
   uint64_t now = os_nanoseconds();
   cycle->live_scanned = heap.live_scanned;
   cycle->live_leaf = heap.live_leaf;
+  cycle->live_rounding = heap.live_rounding;
   cycle->cost_ns += now - collection->start_ns;
   cycle->total_ns = now - last_end_ns;
   budget_renew(cycle);
@@ -101,9 +102,8 @@ static void collect_from(void *context, const void *stack_pointer) {
   if (collection->done) {
     uint64_t pause_ns = last_end_ns - collection->start_ns;
     if (full) history.full_ns += pause_ns;
-    crew_finish(full);
+    crew_finish(full, heap.live_scanned + collection->cycle.roots);
     budget_trim();
-
     report_collection(full, pause_ns);
   } else {
     budget_postpone();

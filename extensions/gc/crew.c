@@ -7,6 +7,7 @@
 #include <sched.h>
 #include <signal.h>
 
+#include "extensions/gc/settings.h"
 #include "extensions/gc/tracer.h"
 #include "part1_c/core/os_process.h"
 #include "part1_c/core/world.h"
@@ -15,9 +16,11 @@ enum {
   MOST_HELPERS = 15,
   DEFAULT_MOST_MARKERS = 8,
   POOL_SIZE = 256,
-  RESCAN_PAGES = 32,         /* taken at a time */
-  LONG_MARK_NS = 150 * 1000, /* worth the cost of waking a helper */
-  SOLO_STEPS = 8,            /* before sharing, which makes every mark dearer */
+  RESCAN_PAGES = 32,               /* taken at a time */
+  LONG_MARK_NS = 300 * 1000,       /* worth the cost of waking a helper */
+  HUGE_MARK_NS = 20 * 1000 * 1000, /* too long to try alone, just to compare */
+  COMPARE_EVERY = 24,
+  SOLO_STEPS = 8, /* before sharing, which makes every mark dearer */
   KEPT_STACK_RANGES = 1 << 14,
 };
 
@@ -43,7 +46,9 @@ static uint32_t round_number __attribute__((aligned(64)));
 static unsigned size;
 static bool wanted;
 static uint64_t marking_ns, stalled_ns, last_marking_ns[2];
-static unsigned penalty, waiting; /* collections without helpers, after they held us up */
+static unsigned penalty, waiting; /* collections without helpers, after they did not pay */
+static double solo_ns_per_byte;
+static unsigned fulls_since_solo;
 
 #define PEEK(variable) __atomic_load_n(&(variable), __ATOMIC_ACQUIRE)
 #define POKE(variable, value) __atomic_store_n(&(variable), value, __ATOMIC_RELEASE)
@@ -110,7 +115,8 @@ static bool find_work(struct marker *marker) {
     lock_pool();
     found = pool.open && (pool.count || rescan_is_left());
     if (found) {
-      size_t kept = pool.count - (pool.count + PEEK(pool.hungry) - 1) / PEEK(pool.hungry);
+      size_t takers = PEEK(pool.hungry); /* read once: the lock does not cover it */
+      size_t kept = pool.count - (pool.count + takers - 1) / takers;
       for (size_t i = kept; i < pool.count; i++) {
         mark_push(&marker->ranges, pool.ranges[i].start, pool.ranges[i].end);
       }
@@ -172,7 +178,8 @@ void crew_prepare(bool full) {
   marking_ns = stalled_ns = 0;
   /* Until a collection of this kind has been timed, a minor one goes by the full ones. */
   uint64_t expected = last_marking_ns[full] ? last_marking_ns[full] : last_marking_ns[true];
-  wanted = !waiting && expected > LONG_MARK_NS && crew_size() > 1;
+  bool pays = !waiting && expected > LONG_MARK_NS;
+  wanted = (pays || settings.verify) && crew_size() > 1; /* checking should cover the helpers */
   if (waiting) waiting--;
   for (unsigned i = 0; wanted && i < size - 1; i++) {
     if (!PEEK(helpers[i].running)) start_helper(&helpers[i]);
@@ -237,15 +244,30 @@ static void trim_stack(struct mark_stack *stack) {
              (stack->capacity - KEPT_STACK_RANGES) * sizeof *stack->ranges);
 }
 
-void crew_finish(bool full) {
+/* Markers pass the cache lines of the bitmap back and forth. In a small heap, on processors that
+ * share no cache, that costs more than the second marker gains. */
+static bool beat_one_marker(size_t scanned_bytes) {
+  double ns_per_byte = (double)marking_ns / (double)(scanned_bytes + 1);
+  if (!wanted) {
+    solo_ns_per_byte = ns_per_byte;
+    fulls_since_solo = 0;
+  }
+  if (!wanted || marking_ns > HUGE_MARK_NS) return true;
+  if (++fulls_since_solo % COMPARE_EVERY == 0) waiting = 1;
+  return ns_per_byte < 0.85 * solo_ns_per_byte;
+}
+
+void crew_finish(bool full, size_t scanned_bytes) {
   last_marking_ns[full] = marking_ns * (wanted ? 2 : 1);
+  bool beat = !full || beat_one_marker(scanned_bytes);
   /* A helper that loses its processor while it holds work makes everybody wait. */
-  if (stalled_ns > marking_ns / 2) {
+  if (!beat || stalled_ns > marking_ns / 2) {
     waiting = penalty;
-    penalty = (unsigned)min_size(2 * penalty + 1, 64);
+    penalty = (unsigned)min_size(2 * penalty + 1, 16);
   } else if (wanted) {
     penalty /= 2;
   }
+
   if (!full) return;
   trim_stack(&lead_marker.ranges);
   for (unsigned i = 0; i < MOST_HELPERS; i++) trim_stack(&helpers[i].marker.ranges);

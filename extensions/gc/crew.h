@@ -19,7 +19,7 @@ void crew_mark(bool rescan);
 bool crew_overflowed(void);
 
 /* After a collection: learns how long marking took, and returns large stacks to the kernel. */
-void crew_finish(bool full);
+void crew_finish(bool full, size_t scanned_bytes);
 
 /* In the child of a fork, where the helpers are gone. */
 void crew_forget_helpers(void);

@@ -81,7 +81,16 @@ bool heap_extend_large(size_t span, size_t more_pages, bool *zeroed) {
   return true;
 }
 
+/* Boehm's collector gives an object of over a third of a page a half, a whole one, or two. */
+static size_t rounding_to_pages(size_t size) {
+  if (size < 3 * PAGE_BYTES / 8) return 0;
+  return align_up(size, size > PAGE_BYTES / 2 ? PAGE_BYTES : PAGE_BYTES / 2) - size;
+}
+
 void heap_set_live(size_t span, size_t live) {
+  if (live == heap.span[span].live) return;
+  heap.live_rounding +=
+      (live - heap.span[span].live) * rounding_to_pages(heap.page[span].slot_size);
   bool scanned = heap.page[span].scan != SCAN_NONE;
   size_t *total = scanned ? &heap.live_scanned : &heap.live_leaf;
   *total += (live - heap.span[span].live) * heap_slot_size(span);

@@ -55,6 +55,7 @@ struct heap {
 
   uint32_t queues[KIND_LIMIT][CLASS_COUNT];
   size_t live_scanned, live_leaf; /* bytes at the last sweep, with and without pointers */
+  size_t live_rounding;           /* bytes that they would gain under Boehm's coarser sizes */
   size_t padding; /* added to each request, so that a pointer one past the end is inside */
 };
 
@@ -85,6 +86,11 @@ bool heap_check(void);
 
 static inline char *heap_address(size_t page) {
   return heap.pages.base + (page << PAGE_SHIFT);
+}
+
+/* Bytes in use, and free ones that may still be resident. */
+static inline size_t heap_footprint(void) {
+  return (heap.pages.taken + heap.pages.idle) << PAGE_SHIFT;
 }
 
 static inline size_t heap_slot_size(size_t span) {

@@ -22,7 +22,7 @@ struct policy policy_start(void) {
 static void size_heap(struct policy *policy, const struct cycle *cycle) {
   size_t live = cycle->live_scanned + cycle->live_leaf;
   size_t work = 5 * cycle->live_scanned / 2 + 3 * cycle->live_leaf / 4 + cycle->roots;
-  size_t spare = work / cycle->divisor + SPARE_BYTES;
+  size_t spare = work / cycle->divisor + cycle->live_rounding + SPARE_BYTES;
   size_t wanted = max_size(live + spare, cycle->least_heap);
   /* Shrink only when it is clearly no passing dip. */
   policy->oversized = wanted < policy->heap_limit / 4 ? policy->oversized + 1 : 0;

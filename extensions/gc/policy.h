@@ -13,9 +13,10 @@ struct cycle {
   size_t allocated;
   bool newest_survived; /* most of what was allocated last */
   size_t live_scanned, live_leaf, roots;
-  size_t divisor;    /* GC_free_space_divisor */
-  size_t least_heap; /* what the client asked for */
-  uint64_t cost_ns;  /* the pause, and the write faults before it */
+  size_t live_rounding; /* that Boehm's collector would lose, and we can spend on free space */
+  size_t divisor;       /* GC_free_space_divisor */
+  size_t least_heap;    /* what the client asked for */
+  uint64_t cost_ns;     /* the pause, and the write faults before it */
   uint64_t total_ns;
 };
 

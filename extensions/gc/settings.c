@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include "extensions/gc/budget.h"
+#include "extensions/gc/ceiling.h"
 #include "extensions/gc/crew.h"
 #include "extensions/gc/heap.h"
 #include "extensions/gc/report.h"
@@ -103,7 +104,7 @@ int GC_get_parallel(void) {
 
 void GC_set_max_heap_size(GC_word size) {
   heap_lock();
-  budget.most_heap = size;
+  ceiling_set_maximum(size);
   heap_unlock();
 }
 
@@ -171,7 +172,8 @@ void settings_read_environment(void) {
   size_t divisor = number_from("GC_FREE_SPACE_DIVISOR", 0);
   if (divisor) GC_free_space_divisor = divisor;
   budget.least_heap = number_from("GC_INITIAL_HEAP_SIZE", budget.least_heap);
-  budget.most_heap = number_from("GC_MAXIMUM_HEAP_SIZE", budget.most_heap);
+  size_t maximum = number_from("GC_MAXIMUM_HEAP_SIZE", 0);
+  if (maximum) ceiling_set_maximum(maximum);
   budget.interval = number_from("HEAPKIT_GC_INTERVAL", 0);
   size_t markers = number_from("GC_MARKERS", number_from("GC_NPROCS", 0));
   if (markers) crew_set_size((unsigned)min_size(markers, UINT32_MAX));

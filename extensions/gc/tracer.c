@@ -2,11 +2,12 @@
 
 struct marker lead_marker;
 
-enum { STEP_BATCHES = 4, STEP_DESCRIPTORS = 256, DISPLACEMENT_LIMIT = PAGE_BYTES };
+enum { STEP_BATCHES = 8, STEP_DESCRIPTORS = 256, DISPLACEMENT_LIMIT = PAGE_BYTES };
 
 static bool is_minor;
 static bool any_displacement;
-static uint64_t displacements[DISPLACEMENT_LIMIT / 64];
+static uint64_t displacements[DISPLACEMENT_LIMIT / 64] = {1};
+static uint64_t tags; /* the displacements within the first granule, repeated to fill a word */
 
 void tracer_init(bool interior_pointers) {
   any_displacement = interior_pointers;
@@ -23,92 +24,106 @@ void GC_register_displacement(size_t offset) {
 void tracer_prepare(bool minor) {
   is_minor = minor;
   any_displacement |= GC_all_interior_pointers; /* it may be turned on late, but never off */
+  tags = any_displacement ? UINT64_MAX : (uint16_t)displacements[0] * 0x0001000100010001u;
 }
 
 /* A local copy of what `claim` reads, which the compiler can keep in registers. The flags are
  * constants in each specialised loop. */
 struct view {
   char *base;
-  size_t size;
   const struct page *pages;
   uint64_t *white;
   const uint64_t *young;
+  uint64_t tags;
   struct marker *marker;
-  bool by_page, shared, any_displacement;
+  bool by_page, shared, from_root;
 };
 
 static ALWAYS_INLINE struct view view_for(struct marker *marker, bool minor, bool shared) {
-  return (struct view){heap.pages.base, heap.pages.size, heap.page, heap.white,      heap.young,
-                       marker,          minor,           shared,    any_displacement};
+  return (struct view){heap.pages.base, heap.page, heap.white, heap.young, tags,
+                       marker,          minor,     shared,     false};
 }
 
-static ALWAYS_INLINE bool is_in_heap(void *context, uintptr_t word) {
-  const struct view *view = context;
-  return word - (uintptr_t)view->base < view->size;
+/* heap_slot_at, cut down to the fewest instructions. */
+struct place {
+  const struct page *page;
+  uint64_t quotient; /* of the offset in the span by the slot size, with 32 bits of fraction */
+  uint64_t *white;
+};
+
+static ALWAYS_INLINE struct place place_of(const struct view *view, size_t offset) {
+  const struct page *page = &view->pages[offset >> PAGE_SHIFT];
+  uint64_t quotient = (uint32_t)(offset - (page->span << PAGE_SHIFT)) * (uint64_t)page->reciprocal;
+  size_t word = (size_t)page->span * (SLOTS_PER_PAGE / 64) + (quotient >> 32) / 64;
+  return (struct place){page, quotient, &view->white[word]};
 }
 
 /* A free slot is never white, so stale pointers end here too. */
-static ALWAYS_INLINE bool may_be_white(void *context, uintptr_t word) {
+static ALWAYS_INLINE bool may_be_white(void *context, uintptr_t offset) {
   const struct view *view = context;
-  size_t offset = word - (uintptr_t)view->base;
   if (view->by_page) return bitmap_test(view->young, offset >> PAGE_SHIFT);
-  return bitmap_test(view->white, heap_slot_at(view->pages, view->base, offset).bit);
+  struct place place = place_of(view, offset);
+  return __atomic_load_n(place.white, __ATOMIC_RELAXED) >> (place.quotient >> 32) % 64 & 1;
 }
 
-static NOINLINE bool unusual_children(struct marker *marker, const struct page *page,
-                                      const char *start, struct mark_range *children) {
-  *children = (struct mark_range){start, start + heap_slot_size(page->span)};
-  if (page->scan == SCAN_DESCRIBED) mark_push(&marker->described, children->start, children->end);
-  return page->scan == SCAN_ALL;
-}
-
-static ALWAYS_INLINE bool is_valid_displacement(const struct view *view, size_t displacement) {
-  return view->any_displacement ||
-         (displacement < DISPLACEMENT_LIMIT && bitmap_test(displacements, displacement));
-}
-
-/* `word` is in the heap. */
-static ALWAYS_INLINE bool claim(void *context, uintptr_t word, struct mark_range *children) {
-  const struct view *view = context;
-  struct slot slot = heap_slot_at(view->pages, view->base, word - (uintptr_t)view->base);
-  uint64_t *white = &view->white[slot.bit / 64], bit = bitmap_bit(slot.bit);
-  uint64_t bits = __atomic_load_n(white, __ATOMIC_RELAXED);
-  if (unlikely(!(bits & bit))) return false;
-
-  /* Where the guess is right, the processor follows the pointer while it is still checking it. */
-  const char *start = (const char *)word;
-  __asm__("" : "+r"(start));
-  if (unlikely(word != (uintptr_t)slot.start)) {
-    if (!is_valid_displacement(view, word - (uintptr_t)slot.start)) return false;
-    start = slot.start;
-  }
-
-  if (view->shared) {
+static ALWAYS_INLINE void clear_white(uint64_t *white, uint64_t bits, size_t index, bool shared) {
+  if (shared) {
     /* Two markers may both get here. Each then scans the object, which does no harm. */
-    __atomic_fetch_and(white, ~bit, __ATOMIC_RELAXED);
+    __atomic_fetch_and(white, ~bitmap_bit(index), __ATOMIC_RELAXED);
   } else {
-    *white = bits ^ bit;
+    *white = bits & ~bitmap_bit(index);
   }
+}
 
-  if (slot.page->scan == SCAN_NONE) return false;
-  if (unlikely(slot.page->scan != SCAN_ALL || !slot.page->slot_size)) {
-    return unusual_children(view->marker, slot.page, start, children);
+/* For a white object that is large, is described, or is pointed into. */
+static NOINLINE bool claim_unusual(struct marker *marker, size_t offset, bool from_root,
+                                   struct mark_range *children) {
+  struct slot slot = heap_slot_at(heap.page, heap.pages.base, offset);
+  size_t displacement = (size_t)(heap.pages.base + offset - slot.start);
+  if (!any_displacement && !from_root &&
+      !(displacement < DISPLACEMENT_LIMIT && bitmap_test(displacements, displacement))) {
+    return false;
   }
-  children->start = start;
-  children->end = start + slot.page->slot_size;
-  return true;
+  uint64_t *white = &heap.white[slot.bit / 64];
+  clear_white(white, __atomic_load_n(white, __ATOMIC_RELAXED), slot.bit, marker->shared);
+  *children = (struct mark_range){slot.start, slot.start + heap_slot_size(slot.page->span)};
+  if (slot.page->scan == SCAN_DESCRIBED)
+    mark_push(&marker->described, children->start, children->end);
+  return slot.page->scan == SCAN_ALL;
+}
+
+static ALWAYS_INLINE bool claim(void *context, uintptr_t offset, struct mark_range *children) {
+  const struct view *view = context;
+  struct place place = place_of(view, offset);
+  size_t index = place.quotient >> 32, size = place.page->slot_size, scan = place.page->scan;
+  uint64_t bits = __atomic_load_n(place.white, __ATOMIC_RELAXED);
+  if (unlikely(!(bits >> index % 64 & 1))) return false;
+
+  /* The fraction shows whether the pointer is in the first granule. As the start is not computed
+   * from it, the processor follows the pointer while it is still checking it. */
+  bool near_start = (uint32_t)place.quotient / SIZE_CLASS_GRANULE < place.page->reciprocal;
+  if (unlikely(!near_start) || unlikely(scan == SCAN_DESCRIBED) ||
+      unlikely(!(view->tags >> offset % 64 & 1))) {
+    return claim_unusual(view->marker, offset, view->from_root, children);
+  }
+  clear_white(place.white, bits, index, view->shared);
+  children->start = view->base + align_down(offset, SIZE_CLASS_GRANULE);
+  children->end = children->start + size;
+  return scan == SCAN_ALL;
 }
 
 static ALWAYS_INLINE void mark_word(struct view *view, uintptr_t word) {
   struct mark_range children;
-  if (is_in_heap(view, word) && claim(view, word, &children))
+  uintptr_t offset = word - (uintptr_t)view->base;
+  if (offset < heap.pages.size && claim(view, offset, &children)) {
     mark_push(&view->marker->ranges, children.start, children.end);
+  }
 }
 
 void marker_mark_roots(void *context, const void *start, const void *end) {
   struct marker *marker = context;
   struct view view = view_for(marker, false, marker->shared);
-  view.any_displacement = true;
+  view.from_root = true;
   for (const uintptr_t *at = start; at + 1 <= (const uintptr_t *)end; at++) {
     mark_word(&view, load_word(at));
   }
@@ -167,7 +182,7 @@ static void read_descriptors(struct marker *marker) {
 
 static ALWAYS_INLINE void search_ranges(struct marker *marker, bool minor, bool shared) {
   struct view view = view_for(marker, minor, shared);
-  struct mark_hooks hooks = {is_in_heap, may_be_white, claim};
+  struct mark_hooks hooks = {(uintptr_t)view.base, heap.pages.size, may_be_white, claim};
   mark_some(&marker->ranges, MARK_ALIGNED, hooks, &view, STEP_BATCHES);
 }
 

@@ -43,8 +43,11 @@ static void report(void) {
   Dl_info library;
   if (!dladdr(dlsym(RTLD_DEFAULT, "GC_malloc"), &library)) errx(1, "no library has GC_malloc");
   qsort(pauses, pause_count, sizeof *pauses, by_length);
-  fprintf(stderr, "collections %zu median %.6f longest %.6f library %s\n", pause_count,
-          pauses[pause_count / 2], pauses[pause_count ? pause_count - 1 : 0], library.dli_fname);
+  double total = 0;
+  for (size_t i = 0; i < pause_count; i++) total += pauses[i];
+  fprintf(stderr, "collections %zu total %.6f median %.6f longest %.6f library %s\n", pause_count,
+          total, pauses[pause_count / 2], pauses[pause_count ? pause_count - 1 : 0],
+          library.dli_fname);
 }
 
 static const struct program *find_program(const char *name) {
