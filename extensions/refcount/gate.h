@@ -58,6 +58,13 @@ static ALWAYS_INLINE void gate_leave(void) {
   if (unlikely(!gate_self.listed)) gate_leave_slowly();
 }
 
+/* For a long stay inside: lets a waiting collector have its turn. */
+static ALWAYS_INLINE void gate_give_way(void) {
+  if (likely(!__atomic_load_n(&hk_private_paused, __ATOMIC_RELAXED))) return;
+  gate_leave();
+  gate_enter();
+}
+
 /* For the hottest paths: the usual case of the two above, with nothing left to ask on the way out.
  */
 static ALWAYS_INLINE void gate_leave_quickly(void) {

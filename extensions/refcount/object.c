@@ -56,20 +56,27 @@ static ALWAYS_INLINE bool take_small_block(size_t size, void **block) {
   return slab_try_allocate(size, block);
 }
 
-void *hk_new(const hk_type *type, size_t size) {
-  if (!type) type = &plain_bytes;
+/* The fast path. Unless it gives NULL, the caller is inside the gate, and has the bytes to fill. */
+static ALWAYS_INLINE char *enter_and_start_object(const hk_type *type, size_t size) {
   if (unlikely(size > SMALL_SIZE || object_self.until_poll < 0 || !gate_enter_quickly())) {
-    return new_slowly(type, size);
+    return NULL;
   }
   size_t block_size = align_up(sizeof(struct header) + size, GRANULE);
   void *block;
   if (unlikely(!take_small_block(block_size, &block))) {
     gate_leave_quickly();
-    return new_slowly(type, size);
+    return NULL;
   }
   char *object = initialise(block, type);
   header_of(object)->small_size = (uint8_t)block_size;
-  /* Unrolled into a few stores, where memset of a variable size would be a call. */
+  return object;
+}
+
+void *hk_new(const hk_type *type, size_t size) {
+  if (!type) type = &plain_bytes;
+  char *object = enter_and_start_object(type, size);
+  if (unlikely(!object)) return new_slowly(type, size);
+    /* Unrolled into a few stores, where memset of a variable size would be a call. */
 #pragma GCC unroll 4
   for (size_t at = 0; at < SMALL_SIZE; at += GRANULE) {
     if (at < size) memset(object + at, 0, GRANULE);
@@ -110,7 +117,7 @@ static void release_reference(void *reference, void *context) {
   hk_release(reference);
 }
 
-void *hk_new_from(const hk_type *type, const void *initial, size_t size) {
+static NOINLINE void *new_from_slowly(const hk_type *type, const void *initial, size_t size) {
   void *object = hk_new(type, size);
   if (likely(object)) {
     gate_enter();
@@ -120,6 +127,18 @@ void *hk_new_from(const hk_type *type, const void *initial, size_t size) {
     type->visit((void *)initial, release_reference, NULL);
     errno = ENOMEM;
   }
+  return object;
+}
+
+void *hk_new_from(const hk_type *type, const void *initial, size_t size) {
+  char *object = type && size % sizeof(void *) == 0 ? enter_and_start_object(type, size) : NULL;
+  if (unlikely(!object)) return new_from_slowly(type, initial, size);
+    /* Word by word, as the caller has just stored them: a wider load would stall. */
+#pragma GCC unroll 8
+  for (size_t at = 0; at < SMALL_SIZE; at += sizeof(void *)) {
+    if (at < size) memcpy(object + at, (const char *)initial + at, sizeof(void *));
+  }
+  gate_leave_quickly();
   return object;
 }
 
@@ -146,40 +165,46 @@ static void release_child(void *child, void *context) {
   }
 }
 
-/* Inside the gate, which it leaves. Children that die here only join the stack of the dying. */
-static ALWAYS_INLINE void dismantle_and_leave(struct header *header) {
+/* Inside the gate. Children that die here only join the stack of the dying. */
+static ALWAYS_INLINE void dismantle(struct header *header) {
   const hk_type *type = header->type;
+  if (unlikely(object_self.collecting)) object_self.freed_bytes += slab_usable_size(header);
   if (type->visit) type->visit(object_of(header), release_child, NULL);
   if (unlikely(type->dispose)) {
     header->colour = UNTRACED;
     gate_leave();
-    object_dispose(header);
-  } else {
-    free_block(header);
-    gate_leave();
+    type->dispose(object_of(header));
+    gate_enter();
   }
+  free_block(header);
+}
+
+/* Inside the gate. The destructor borrows a reference of ours. If that is still the only one
+ * afterwards, the object comes round again; if not, it has been resurrected. */
+static void destroy(struct header *header) {
+  header->needs_destroy = false;
+  __atomic_store_n(&header->count, 1, __ATOMIC_RELAXED);
+  gate_leave();
+  header->type->destroy(object_of(header));
+  hk_release(object_of(header));
+  gate_enter();
 }
 
 void object_drain(void) {
   if (object_self.draining || gate_self.depth) return;
   object_self.draining = true;
+  gate_enter();
   for (struct header *header; (header = object_self.dying);) {
-    gate_enter();
     object_self.dying = header->next_dying;
     header->weak = NULL;
-    if (!header->needs_destroy) {
-      if (unlikely(object_self.collecting)) object_self.freed_bytes += slab_usable_size(header);
-      dismantle_and_leave(header);
-      continue;
+    if (header->needs_destroy) {
+      destroy(header);
+    } else {
+      dismantle(header);
     }
-    /* The destructor borrows a reference of ours. If that is still the only one afterwards, the
-     * object comes round again; if not, it has been resurrected. */
-    header->needs_destroy = false;
-    __atomic_store_n(&header->count, 1, __ATOMIC_RELAXED);
-    gate_leave();
-    header->type->destroy(object_of(header));
-    hk_release(object_of(header));
+    gate_give_way();
   }
+  gate_leave();
   object_self.draining = false;
 }
 

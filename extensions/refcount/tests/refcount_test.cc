@@ -12,6 +12,7 @@
 #include <fstream>
 #include <functional>
 #include <map>
+#include <numeric>
 #include <random>
 #include <set>
 #include <thread>
@@ -124,6 +125,19 @@ TEST_F(Refcount, NewFromStealsEvenWhenItFails) {
   initial.next = node;
   EXPECT_EQ(hk_new_from(&kPlain, &initial, SIZE_MAX), nullptr);
   EXPECT_EQ(destroyed, 1u);
+}
+
+TEST_F(Refcount, NewFromCopiesEverySize) {
+  const hk_type bytes = {};
+  for (size_t size = 1; size <= 80; size++) {
+    std::vector<char> initial(size);
+    std::iota(initial.begin(), initial.end(), size);
+    for (const hk_type *type : {&bytes, &bytes, static_cast<const hk_type *>(nullptr)}) {
+      void *copy = hk_new_from(type, initial.data(), size);
+      EXPECT_EQ(std::memcmp(copy, initial.data(), size), 0) << size;
+      hk_release(copy);
+    }
+  }
 }
 
 TEST_F(Refcount, ImpossibleSizesFail) {

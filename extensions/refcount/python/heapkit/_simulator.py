@@ -48,8 +48,10 @@ class Chunk:
 
     @property
     def references(self) -> list["Chunk | None"]:
-        state = self._state
-        return [*map(state._chunk, _references((state._capsule, self._number)))]
+        state, chunks = self._state, []
+        for number in _references((state._capsule, self._number)):
+            chunks.append(state._chunk(number))
+        return chunks
 
     def add_reference(self, target: "Chunk | None") -> None:
         state = self._state
