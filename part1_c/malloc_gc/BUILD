@@ -69,7 +69,10 @@ py_binary(
         ":workload",
         ":workload_O0",
     ],
-    visibility = ["//:__pkg__"],
+    visibility = [
+        "//:__pkg__",
+        "//tools/growth:__pkg__",
+    ],
     deps = ["//tools/growth"],
 )
 

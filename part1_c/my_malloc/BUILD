@@ -88,6 +88,7 @@ py_binary(
     ],
     data = [":patterns"],
     main = "study/study.py",
+    visibility = ["//:__pkg__"],
     deps = [
         "//tools:bench",
         "//tools:cli",
@@ -98,6 +99,7 @@ py_binary(
 alias(
     name = "benchmark",
     actual = ":my_malloc",
+    visibility = ["//:__pkg__"],
 )
 
 py_test(

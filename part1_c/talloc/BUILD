@@ -19,12 +19,14 @@ cc_library(
 cc_binary(
     name = "linkedlist",
     srcs = ["main.c"],
+    visibility = ["//:__pkg__"],
     deps = [":library"],
 )
 
 alias(
     name = "talloc",
     actual = ":linkedlist",
+    visibility = ["//:__pkg__"],
 )
 
 single_files(
@@ -51,6 +53,7 @@ py_binary(
     name = "benchmark",
     srcs = ["benchmark.py"],
     data = [":blocks"],
+    visibility = ["//:__pkg__"],
     deps = [
         "//tools:bench",
         "//tools:cli",

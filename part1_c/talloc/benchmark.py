@@ -30,7 +30,9 @@ WORKLOADS = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
+    parser.add_argument(
+        "--only", nargs="+", choices=WORKLOADS, default=list(WORKLOADS), help="the workloads to run"
+    )
     parser.add_argument(
         "--repeats", type=cli.positive_int, default=3, help="runs of each (default: %(default)s)"
     )
@@ -43,7 +45,7 @@ def main() -> None:
         "obstack": "obstack",
     }
     program = cli.runfile("part1_c/talloc/blocks")
-    times, peaks = [], []
+    times, totals = [], []
     for workload in (WORKLOADS[name] for name in args.only):
         commands = {
             name: bench.Command([program, allocator, *map(str, workload)])
@@ -53,13 +55,13 @@ def main() -> None:
         ours, *peers = (float(run.stdout) for run in runs)
         cells = (f"{peer:,.1f} ({peer / ours:.1f}x)" for peer in peers)
         times.append([workload.label(), f"{ours:,.1f}", *cells])
-        peaks.append([workload.label(), *(f"{run.peak_mb:.1f}" for run in runs)])
+        totals.append([workload.label(), *(f"{run.cpu:.2f} s, {run.peak_mb:.0f} MiB" for run in runs)])
 
     header = ["Blocks between releases", *allocators]
     print("Nanoseconds for a block and its release (and as a multiple of talloc's time)\n")
     print(bench.table(header, times))
-    print("\nPeak RSS in MiB\n")
-    print(bench.table(header, peaks))
+    print("\nCPU time and peak RSS of the whole run\n")
+    print(bench.table(header, totals))
 
 
 if __name__ == "__main__":

@@ -25,3 +25,13 @@ py_library(
         "//tools:plot",
     ],
 )
+
+py_test(
+    name = "growth_test",
+    srcs = ["growth_test.py"],
+    data = [
+        "//part1_c/gc_lib:benchmark",
+        "//part1_c/malloc_gc:benchmark",
+    ],
+    deps = ["//tools:cli"],
+)

@@ -20,9 +20,11 @@ def parse_arguments(task: str) -> argparse.Namespace:
         metavar="N",
         help="the sizes to run (default: a thousand to ten million)",
     )
-    parser.add_argument("--repeats", type=cli.positive_int, default=1, help="runs of each size")
+    parser.add_argument(
+        "--repeats", type=cli.positive_int, default=3, help="runs of each (default: %(default)s)"
+    )
     parser.add_argument("--course", action="store_true", help="also run the library built at -O0")
-    parser.add_argument("--boehm", action="store_true", help="also run Boehm's collector")
+    parser.add_argument("--no-boehm", action="store_true", help="leave out Boehm's collector")
     cli.add_output_option(parser, task)
     return parser.parse_args()
 
@@ -48,10 +50,11 @@ def draw(costs: Costs, phases: list[str], path: Path) -> None:
 def main(task: str, package: str) -> None:
     """`package` holds the programs `workload` and `workload_O0`."""
     args = parse_arguments(task)
+    args.output.mkdir(parents=True, exist_ok=True)
     programs = {task: f"{package}/workload"}
     if args.course:
         programs[f"{task} at -O0"] = f"{package}/workload_O0"
-    if args.boehm:
+    if not args.no_boehm:
         bench.peer_library("libgc.so.1", "libgc1")
         programs["Boehm"] = "tools/growth/boehm"
 

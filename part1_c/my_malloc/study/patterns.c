@@ -1,8 +1,11 @@
 /* Runs one pattern on one allocator, and prints a line of JSON for study.py. Each run needs a
  * process of its own, because a segment never shrinks. */
+#define _GNU_SOURCE 1
+
 #include <error.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -141,11 +144,26 @@ static void run_large(void) {
 
 static pthread_barrier_t start_line;
 
+/* The threads take the processors in turn. Left to the kernel, those of a short run may all share
+ * one, and then they never meet at a lock. */
+static void line_up(uintptr_t id) {
+  cpu_set_t allowed, own;
+  CPU_ZERO(&own);
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
+    int turn = (int)id % CPU_COUNT(&allowed);
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+      if (CPU_ISSET(cpu, &allowed) && turn-- == 0) CPU_SET(cpu, &own);
+    }
+    sched_setaffinity(0, sizeof own, &own);
+  }
+  pthread_barrier_wait(&start_line);
+}
+
 static void *grow_and_free_neighbours(void *number) {
   uintptr_t id = (uintptr_t)number;
   struct item *own = items + id * PER_THREAD, *victim = items + (id + 1) % THREADS * PER_THREAD;
   uint64_t random = id;
-  pthread_barrier_wait(&start_line);
+  line_up(id);
   for (int i = 0; i < PER_THREAD; i++) {
     own[i].size = random_size(&random, 128, 1024);
     __atomic_store_n(&own[i].start, allocate(own[i].size), __ATOMIC_RELEASE);
@@ -159,7 +177,7 @@ static void *grow_and_free_neighbours(void *number) {
 static void *churn(void *number) {
   struct item *own = items + (uintptr_t)number * PER_THREAD;
   uint64_t random = (uintptr_t)number;
-  pthread_barrier_wait(&start_line);
+  line_up((uintptr_t)number);
   for (long step = scaled(500000); step > 0; step--) {
     struct item *item = &own[random_below(&random, CHURN_LIVE)];
     drop(item);

@@ -22,6 +22,11 @@ MEASURES: list[tuple[str, str, Callable[[Result], float]]] = [
 ]
 
 
+def label(result: Result, first: Result) -> str:
+    share = result.allocations / first.allocations
+    return result.allocator + (f" ({share:.0%} of the run)" if share < 1 else "")
+
+
 def draw_results(results: list[Result], path: Path) -> None:
     """A row of panels for each pattern, and a column for each measure."""
     patterns = list(dict.fromkeys(result.pattern for result in results))
@@ -31,11 +36,18 @@ def draw_results(results: list[Result], path: Path) -> None:
         row, column = divmod(number, len(MEASURES))
         title, style, measure = MEASURES[column]
         shown = [result for result in results if result.pattern == patterns[row]]
-        names = [result.allocator for result in shown]
-        bars = panel.barh(names, list(map(measure, shown)), color=[colours[n] for n in names])
+        bars = panel.barh(
+            [label(result, shown[0]) for result in shown],
+            list(map(measure, shown)),
+            color=[colours[result.allocator] for result in shown],
+        )
         panel.bar_label(bars, fmt=style, padding=3)
         panel.set_title(f"{patterns[row]}: {title}", loc="left", fontsize="medium")
         panel.margins(x=0.25)
+        if column == 0:
+            panel.set(xscale="log", xlim=(1, 100 * max(map(measure, results))))
+        else:
+            panel.locator_params(axis="x", nbins=4)
         panel.invert_yaxis()
         panel.grid(axis="y", visible=False)
         panel.tick_params(left=False, labelleft=column == 0)

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 class Result:
     pattern: str
     allocator: str
-    seconds: float
+    cpu: float  # seconds, of the whole process
+    peak_mb: float
+    seconds: float  # of the pattern alone
     allocations: int
     segment: int  # bytes
     free: int

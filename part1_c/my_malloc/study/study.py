@@ -16,24 +16,21 @@ POLICIES = ["glibc", "first fit", "best fit"]
 LISTS = ["list, first fit", "list, best fit"]
 THREAD_SAFE = ["glibc", "lock", "nolock"]
 PATTERNS = {
-    "equal": POLICIES + LISTS,
-    "small": POLICIES + LISTS,
-    "large": POLICIES + LISTS,
+    "equal": POLICIES,
+    "small": POLICIES,
+    "large": POLICIES,
     "threads": THREAD_SAFE,
     "churn": THREAD_SAFE,
 }
 
 
-def run_pattern(pattern: str, percent: int, repeats: int, with_lists: bool) -> list[Result]:
-    def command(allocator: str) -> bench.Command:
-        program = cli.runfile("part1_c/my_malloc/patterns")
-        return bench.Command([program, pattern, allocator, str(percent)])
-
-    names = PATTERNS[pattern]
-    runs = bench.compare({name: command(name) for name in names if name not in LISTS}, repeats)
-    if with_lists:  # once only: they take longer than all the rest
-        runs |= {name: bench.measure(command(name)) for name in names if name in LISTS}
-    return [Result(pattern, name, **json.loads(run.stdout)) for name, run in runs.items()]
+def run_pattern(pattern: str, names: list[str], percent: int, repeats: int) -> list[Result]:
+    program = cli.runfile("part1_c/my_malloc/patterns")
+    commands = {name: bench.Command([program, pattern, name, str(percent)]) for name in names}
+    return [
+        Result(pattern, name, run.cpu, run.peak_mb, **json.loads(run.stdout))
+        for name, run in bench.compare(commands, repeats).items()
+    ]
 
 
 def as_row(result: Result, results: list[Result]) -> dict[str, str]:
@@ -41,9 +38,12 @@ def as_row(result: Result, results: list[Result]) -> dict[str, str]:
     return {
         "pattern": result.pattern,
         "allocator": result.allocator,
+        "blocks": str(result.allocations),
         "seconds": f"{result.seconds:.3f}",
         "ns a block": f"{result.nanoseconds:.0f}",
-        "x glibc": f"{result.seconds / glibc.seconds:.2f}",
+        "x glibc": f"{result.nanoseconds / glibc.nanoseconds:.2f}",
+        "CPU s": f"{result.cpu:.2f}",
+        "peak MiB": f"{result.peak_mb:.0f}",
         "segment KiB": str(result.segment // 1024),
         "free": f"{result.fragmentation:.3f}",
         "allocated": f"{1 - result.fragmentation:.3f}",
@@ -60,7 +60,9 @@ def write_csv(rows: list[dict[str, str]], path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=PATTERNS, default=list(PATTERNS))
+    parser.add_argument(
+        "--only", nargs="+", choices=PATTERNS, default=list(PATTERNS), help="the patterns to run"
+    )
     parser.add_argument(
         "--percent",
         type=cli.positive_int,
@@ -70,6 +72,12 @@ def main() -> None:
     parser.add_argument(
         "--repeats", type=cli.positive_int, default=3, help="runs of each (default: %(default)s)"
     )
+    parser.add_argument(
+        "--list-percent",
+        type=cli.positive_int,
+        default=2,
+        help="the most that the free lists run; 100 takes minutes (default: %(default)s)",
+    )
     parser.add_argument("--no-lists", action="store_true", help="leave out the slow free lists")
     cli.add_output_option(parser, "my_malloc")
     args = parser.parse_args()
@@ -78,10 +86,14 @@ def main() -> None:
     results: list[Result] = []
     for pattern in dict.fromkeys(args.only):
         print(f"Running {pattern}...", flush=True)
-        results += run_pattern(pattern, args.percent, args.repeats, not args.no_lists)
+        results += run_pattern(pattern, PATTERNS[pattern], args.percent, args.repeats)
+        if PATTERNS[pattern] == POLICIES and not args.no_lists:
+            results += run_pattern(pattern, LISTS, min(args.percent, args.list_percent), 1)
     rows = [as_row(result, results) for result in results]
     print("\n" + bench.table(list(rows[0]), [list(row.values()) for row in rows]))
     print("\nFragmentation is the free share of the segment. The index lies outside the segment.")
+    print("CPU time and peak RSS are those of the whole process, with its set-up.")
+    print("The lists may have run fewer blocks, which leaves their heaps less worn.")
 
     paths = [args.output / name for name in ("results.csv", "results.png")]
     write_csv(rows, paths[0])
