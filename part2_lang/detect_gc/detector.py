@@ -12,6 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from part2_lang.detect_gc.rhythm import alike_gaps, find_rhythm, follow_beat
 from part2_lang.detect_gc.spikes import (
+    INTERRUPT,
     LOW,
     STEPS_PER_DOUBLING,
     TALL,
@@ -52,14 +53,23 @@ def three_sigma_rule(timings: Timings) -> Indices:
 
 
 def _choose_spikes(relief: Relief, preempted: bool) -> Indices:
-    beat = find_rhythm(relief.spikes(), relief)
-    if beat is None:
-        return _clear_of_noise(relief, lowest=1)
-    calls = follow_beat(_without_sweeping(beat, relief), relief, preempted)
-    if len(calls) > 2 and _is_a_collectors_beat(calls, relief):
-        return calls
-    # The kernel's beat must not come back in by its size.
-    return _clear_of_noise(relief, lowest=LOW if np.median(relief.height[beat]) < LOW else 1)
+    lowest = 1.0
+    if (beat := find_rhythm(relief.spikes(), relief)) is not None:
+        calls = follow_beat(_without_sweeping(beat, relief), relief, preempted)
+        if len(calls) > 2 and _is_a_collectors_beat(calls, relief):
+            earlier = _their_likes(calls, relief)
+            return np.union1d(calls, earlier[earlier < min(calls[0], relief.warm_up_end())])
+        height = float(np.median(relief.height[beat]))
+        if height < INTERRUPT and relief.burden(beat) < KERNEL_BURDEN:
+            lowest = 1.5 * height  # the kernel's beat must not come back in by its size
+    calls = _clear_of_noise(relief, lowest)
+    return np.union1d(calls, _their_likes(calls, relief)) if len(calls) > 2 else calls
+
+
+def _their_likes(calls: Indices, relief: Relief) -> Indices:
+    """Spikes as long as these. Among slow calls a collection is no shorter, but stands out less."""
+    size = relief.excess / np.median(relief.excess[calls])
+    return np.flatnonzero((relief.height > 1) & (size > 0.7) & (size < 2))
 
 
 def _without_sweeping(beat: Indices, relief: Relief) -> Indices:
@@ -140,4 +150,6 @@ def _reach(noise: Floats) -> float:
     """How tall one call in 100,000 would be, if noise grows from there as it did from one call in
     ten to one in a thousand."""
     common, rare = np.quantile(noise, [0.9, 0.999])
-    return float(rare * rare / max(common, rare / HEAVIEST_TAIL)) if rare > 0 else 0
+    reach = rare * rare / max(common, rare / HEAVIEST_TAIL) if rare > 0 else 0
+    # In a short run the rare calls are the collections themselves, so the estimate needs a bound.
+    return float(min(reach, 2 * INTERRUPT))

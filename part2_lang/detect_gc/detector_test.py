@@ -185,6 +185,28 @@ class DetectorTest(unittest.TestCase):
         wall[self.random.choice(np.arange(200, 2600), 35)] += 1.4
         self.assert_quiet(Timings(wall))
 
+    def test_a_few_collections_among_phases_of_heap_growth(self):
+        truth = np.array([20, 100, 300, 530, 950, 1400, 1800, 2250, 2780])
+        wall = self.calls(3000)
+        for start, end in ((0, 300), (530, 880), (2780, 3000)):
+            wall[start:end] *= 10
+        wall[truth] += 30
+        self.assert_finds(Timings(wall), truth, least=1)
+
+    def test_the_kernels_beat_does_not_join_a_few_collections(self):
+        truth = np.array([900, 2900, 5000, 8500])
+        wall = self.calls()
+        wall[2000:2900:30] += 2.4
+        wall[truth] += 60
+        self.assert_finds(Timings(wall), truth, least=1)
+
+    def test_collections_during_warm_up_come_before_the_beat(self):
+        truth = np.array([40, 150, 500, *range(850, CALLS, 350)])
+        wall = self.calls()
+        wall[:520] *= 6
+        wall[truth] += 60
+        self.assert_finds(Timings(wall), truth, least=1)
+
     def test_noise_alone(self):
         for scatter in (0.01, 0.1, 0.4):
             self.assert_quiet(Timings(self.calls(scatter=scatter)))
