@@ -82,10 +82,23 @@ cc_library(
     deps = ["//part1_c/core:os"],
 )
 
+cc_binary(
+    name = "workloads",
+    srcs = ["workloads.c"],
+    copts = [
+        "-O0",
+        "-fno-omit-frame-pointer",
+    ],
+    deps = ["//tools:stopwatch"],
+)
+
 py_binary(
     name = "benchmark",
     srcs = ["benchmark.py"],
-    data = [":find_leaks"],
+    data = [
+        ":find_leaks",
+        ":workloads",
+    ],
     deps = [
         "//tools:bench",
         "//tools:cli",

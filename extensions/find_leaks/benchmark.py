@@ -1,6 +1,7 @@
-"""Times find_leaks, valgrind and LeakSanitizer on real programs, and compares their totals."""
+"""Times find_leaks, valgrind and LeakSanitizer on the same programs, and compares their totals."""
 
 import argparse
+import functools
 import json
 import re
 import subprocess
@@ -13,6 +14,7 @@ from tools.bench import Command
 
 DEPTH = 30  # the default of both find_leaks and LeakSanitizer; valgrind keeps its own, 12
 TOOLS = ("alone", "find_leaks", "LeakSanitizer", "valgrind")
+WORKLOADS = cli.runfile("extensions/find_leaks/workloads")
 
 
 def python(scale: int, _folder: Path) -> Command:
@@ -63,6 +65,10 @@ def bash(scale: int, _folder: Path) -> Command:
     return Command(["bash", "-c", script])
 
 
+def workload(name: str, scale: int, _folder: Path) -> Command:
+    return Command([WORKLOADS, name, str(scale)])
+
+
 PROGRAMS: dict[str, Callable[[int, Path], Command]] = {
     "python3": python,
     "perl": perl,
@@ -70,6 +76,7 @@ PROGRAMS: dict[str, Callable[[int, Path], Command]] = {
     "sqlite3": sqlite,
     "cc1plus": compiler,
     "bash": bash,
+    **{name: functools.partial(workload, name) for name in ("trees", "threads", "buffers")},
 }
 
 
@@ -83,10 +90,11 @@ def under(tool: str, plain: Command, report: Path) -> Command:
         flags = ["--leak-check=full", "--aspace-minaddr=0x200000000"]
         return Command([valgrind, *flags, *plain.argv], plain.env)
     if tool == "LeakSanitizer":
-        # Its fast unwinder needs frame pointers, which these programs do not have.
+        fast = int(plain.argv[0] == WORKLOADS)  # the rest lack the frame pointers that it needs
         settings = {
-            "LD_PRELOAD": str(bench.peer_library("liblsan.so", "gcc")),
-            "LSAN_OPTIONS": f"fast_unwind_on_malloc=0:malloc_context_size={DEPTH}",
+            # It crashes if `signal` is called before malloc, and libstdc++ allocates as it loads.
+            "LD_PRELOAD": f"{bench.peer_library('liblsan.so', 'gcc')}:libstdc++.so.6",
+            "LSAN_OPTIONS": f"fast_unwind_on_malloc={fast}:malloc_context_size={DEPTH}",
         }
         return Command(plain.argv, {**plain.env, **settings})
     return plain

@@ -1,5 +1,3 @@
-load("//tools:defs.bzl", "gtest")
-
 CLIENTS = [
     "//:__pkg__",
     "//extensions/gc:__subpackages__",
@@ -48,6 +46,23 @@ cc_library(
         "//part1_c/core:world",
     ],
     alwayslink = True,
+)
+
+# The parts that touch no heap, and can be tested alone.
+cc_library(
+    name = "pure_parts",
+    testonly = True,
+    srcs = [
+        "address_table.c",
+        "policy.c",
+    ],
+    hdrs = [
+        "address_table.h",
+        "policy.h",
+    ],
+    local_defines = ["_GNU_SOURCE"],
+    visibility = ["//extensions/gc/tests:__pkg__"],
+    deps = ["//part1_c/core:os"],
 )
 
 cc_binary(

@@ -28,7 +28,7 @@ void *address_table_find(const struct address_table *table, uintptr_t key) {
 
 static bool resize(struct address_table *table, size_t capacity) {
   struct address_table old = *table;
-  char *entries = os_map(capacity * table->entry_size);
+  char *entries = os_map_apart(table, capacity * table->entry_size);
   if (!entries) return false;
   os_prefer_huge_pages(entries, capacity * table->entry_size, true);
   table->entries = entries;

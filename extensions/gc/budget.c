@@ -16,7 +16,7 @@ static size_t heap_limit(void) {
 static bool collection_is_due(size_t pages) {
   if (budget.interval && budget.spent >= budget.interval) return true;
   if (budget.spent >= budget.policy.most_allocation) return true;
-  return pages && (heap.pages.taken + pages) << PAGE_SHIFT > heap_limit() &&
+  return pages && ((heap.pages.taken + pages) << PAGE_SHIFT) + budget.outside > heap_limit() &&
          budget.spent >
              (GC_dont_expand ? budget.policy.least_allocation / 2 : budget.policy.least_allocation);
 }
@@ -30,6 +30,7 @@ enum budget_answer budget_ask(struct budget_request *request) {
     if (GC_dont_gc || request->full_collections > GC_max_retries) return BUDGET_REFUSED;
   } else if (request->collections || GC_dont_gc || settings.manual_collection ||
              !collection_is_due(request->pages)) {
+    if (request->full_collections) policy_make_room(&budget.policy, request->pages << PAGE_SHIFT);
     return BUDGET_GRANTED;
   }
   bool full = exhausted || !budget.policy.minor;
@@ -96,6 +97,11 @@ void budget_postpone(void) {
   budget.spent = 0;
 }
 
+void budget_spend_outside(size_t bytes) {
+  budget.outside += bytes;
+  budget.spent += bytes;
+}
+
 void budget_refund(size_t bytes) {
   budget.spent -= min_size(bytes, budget.spent);
 }
@@ -105,7 +111,7 @@ bool budget_nearly_spent(void) {
 }
 
 void budget_renew(struct cycle *cycle) {
-  cycle->allocated = budget.spent;
+  cycle->allocated = budget.spent - min_size(budget.outside, budget.spent);
   cycle->newest_survived = newest_survived();
   cycle->divisor = max_size(GC_free_space_divisor, 1);
   cycle->least_heap = budget.least_heap;
@@ -118,7 +124,7 @@ void budget_renew(struct cycle *cycle) {
     /* Only a full collection can tell whether the heap has to grow. */
     policy->minor = policy->live + policy->heap_limit / 16 < policy->heap_limit;
   }
-  budget.spent = 0;
+  budget.spent = budget.outside = 0;
 }
 
 size_t budget_heap_size(void) {

@@ -16,6 +16,7 @@ enum budget_answer { BUDGET_GRANTED, BUDGET_COLLECTED, BUDGET_REFUSED };
 struct budget {
   struct policy policy;
   size_t spent;      /* bytes handed to threads since the last collection */
+  size_t outside;    /* the part of that which is not in the heap */
   size_t least_heap; /* GC_expand_hp */
   size_t interval;   /* HEAPKIT_GC_INTERVAL; 0 for none */
   enum { MINOR_MEASURED, MINOR_ALWAYS, MINOR_NEVER } minor_rule;
@@ -27,6 +28,9 @@ enum budget_answer budget_ask(struct budget_request *request);
 /* `bytes` of a span are now a thread's to allocate. */
 void budget_spend(size_t span, size_t bytes);
 void budget_refund(size_t bytes);
+
+/* For memory outside the heap that only a collection can free. */
+void budget_spend_outside(size_t bytes);
 
 /* Whether the plan is close to its next collection. */
 bool budget_nearly_spent(void);

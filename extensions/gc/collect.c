@@ -63,7 +63,7 @@ static void collect_stopped(void *context) {
 
   announce(GC_EVENT_RECLAIM_START);
   links_clear_dead(LINK_SHORT, full);
-  finalizers_queue_dead(full);
+  collection->cycle.revived = finalizers_queue_dead(full);
   links_clear_dead(LINK_LONG, full);
   links_drop_dead_holders(full);
   sweep(full);

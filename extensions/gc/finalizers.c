@@ -1,10 +1,11 @@
 #include "extensions/gc/finalizers.h"
 
 #include "extensions/gc/address_table.h"
+#include "extensions/gc/budget.h"
 #include "extensions/gc/marking.h"
-
 #include "extensions/gc/report.h"
 #include "extensions/gc/settings.h"
+#include "extensions/gc/sweep.h"
 #include "extensions/gc/tracer.h"
 
 enum order {
@@ -27,15 +28,16 @@ static struct address_table table = {.entry_size = sizeof(struct finalizer)};
 static struct {
   struct finalizer *entries;
   size_t count, capacity;
+  size_t candidates_end; /* from `count` up to here: white objects that may yet be held back */
 } queue;
 
-enum { LONGEST_FINALIZER = 64 }; /* collections */
+enum { PREFETCH_LEAD = 8, LONGEST_FINALIZER = 64 /* collections */ };
 static FAST_THREAD_LOCAL struct running {
   char *frame;
   GC_word since;
 } running;
 
-static bool any_ordered, any_last, any_ran;
+static bool any_data, any_ran;
 static GC_word notified_in;
 
 static bool mark_data(void *entry) {
@@ -44,70 +46,76 @@ static bool mark_data(void *entry) {
 }
 
 void finalizers_push_roots(bool full) {
-  address_table_filter(&table, full, mark_data);
+  if (any_data) address_table_filter(&table, full, mark_data);
   for (size_t i = 0; i < queue.count; i++) {
     marker_mark_roots(&lead_marker, &queue.entries[i].object, &queue.entries[i].data + 1);
   }
 }
 
-static void mark_children(const struct finalizer *finalizer, struct slot object) {
-  /* Being unwhite for the moment, the object ignores its own pointers to itself. */
-  bool hide = finalizer->order == IGNORE_SELF && object.page->scan == SCAN_ALL;
-  if (hide) {
-    bitmap_clear(heap.white, object.bit);
-    marker_mark_roots(&lead_marker, object.start, object.start + heap_slot_size(object.page->span));
-    bitmap_set(heap.white, object.bit);
-  } else {
-    marker_push_children(&lead_marker, object);
-  }
-  marking_complete();
-}
-
-static bool hold_back_successors(void *entry) {
+static bool keep_unless_white(void *entry) {
   struct finalizer *finalizer = entry;
   struct slot object;
   if (!heap_find(finalizer->object, &object)) return false; /* the client freed it */
-  if (finalizer->order == UNORDERED || !bitmap_test(heap.white, object.bit)) return true;
-  mark_children(finalizer, object);
-  if (!bitmap_test(heap.white, object.bit)) {
-    report_warning_later("GC Warning: Finalization cycle involving %p\n",
-                         (GC_word)finalizer->object);
-  }
-  return true;
-}
-
-static bool queue_if_dead(struct finalizer *finalizer, bool last) {
-  struct slot object;
-  if (!heap_find(finalizer->object, &object)) return false;
-  if ((finalizer->order == LAST) != last || !bitmap_test(heap.white, object.bit)) return true;
-  if (settings.await_finalize) settings.await_finalize(finalizer->object);
-  queue.entries[queue.count] = *finalizer;
-  __atomic_store_n(&queue.count, queue.count + 1, __ATOMIC_RELAXED);
+  if (!bitmap_test(heap.white, object.bit)) return true;
+  queue.entries[queue.candidates_end++] = *finalizer;
   return false;
 }
 
-static bool queue_unless_last(void *entry) {
-  return queue_if_dead(entry, false);
+static void hold_back_successors(const struct finalizer *finalizer) {
+  struct slot object;
+  if (finalizer->order == UNORDERED || !heap_find(finalizer->object, &object)) return;
+  if (object.page->scan == SCAN_NONE || !bitmap_test(heap.white, object.bit)) return;
+  /* Being unwhite for the moment, the object ignores its own pointers to itself. */
+  bool hide = finalizer->order == IGNORE_SELF;
+  if (hide) bitmap_clear(heap.white, object.bit);
+  marker_mark_children(&lead_marker, object);
+  if (hide) bitmap_set(heap.white, object.bit);
+  if (marker_has_work(&lead_marker)) marking_complete();
+  if (bitmap_test(heap.white, object.bit)) return;
+  report_warning_later("GC Warning: Finalization cycle involving %p\n", (GC_word)finalizer->object);
 }
 
-static bool queue_if_last(void *entry) {
-  return queue_if_dead(entry, true);
-}
-
-static void queue_and_revive(bool full, bool (*keep)(void *entry)) {
-  size_t first = queue.count;
-  address_table_filter(&table, full, keep);
-  for (size_t i = first; i < queue.count; i++) {
+/* Queues the candidates that are still white, and marks them and all that they may use. */
+static void queue_and_revive(bool last) {
+  size_t first = queue.count, end = first;
+  for (size_t i = first; i < queue.candidates_end; i++) {
+    struct finalizer candidate = queue.entries[i];
+    if ((candidate.order == LAST) != last || !heap_is_white(candidate.object)) continue;
+    if (settings.await_finalize) settings.await_finalize(candidate.object);
+    queue.entries[i] = queue.entries[end];
+    queue.entries[end++] = candidate;
+  }
+  for (size_t i = first; i < end; i++) {
     marker_mark_root(&lead_marker, (uintptr_t)queue.entries[i].object);
   }
+  __atomic_store_n(&queue.count, end, __ATOMIC_RELAXED);
   marking_complete();
 }
 
-void finalizers_queue_dead(bool full) {
-  if (any_ordered) address_table_filter(&table, full, hold_back_successors);
-  queue_and_revive(full, queue_unless_last);
-  if (any_last) queue_and_revive(full, queue_if_last);
+size_t finalizers_queue_dead(bool full) {
+  size_t revived = 0;
+  queue.candidates_end = queue.count;
+  address_table_filter(&table, full, keep_unless_white);
+  if (queue.candidates_end > queue.count) {
+    size_t dead = sweep_white_bytes(full);
+    for (size_t i = queue.count; i < queue.candidates_end; i++) {
+      if (i + PREFETCH_LEAD < queue.candidates_end) {
+        __builtin_prefetch(queue.entries[i + PREFETCH_LEAD].object);
+      }
+      hold_back_successors(&queue.entries[i]);
+    }
+    marking_complete();
+    queue_and_revive(false);
+    queue_and_revive(true);
+    revived = dead - sweep_white_bytes(full);
+  }
+  /* The table held these a moment ago, so it has the room. */
+  for (size_t i = queue.count; i < queue.candidates_end; i++) {
+    struct finalizer *entry = address_table_insert(&table, (uintptr_t)queue.entries[i].object);
+    *entry = queue.entries[i];
+  }
   address_table_age(&table);
+  return revived;
 }
 
 bool finalizers_ever_ran(void) {
@@ -179,8 +187,7 @@ static bool record(struct finalizer wanted) {
   if (!entry) return false;
   *entry = wanted;
   address_table_note_recent(&table, (uintptr_t)wanted.object);
-  any_ordered |= wanted.order != UNORDERED;
-  any_last |= wanted.order == LAST;
+  any_data |= wanted.data != NULL;
   return true;
 }
 
@@ -193,6 +200,7 @@ static void set_finalizer(struct finalizer wanted, GC_finalization_proc *old_run
   if (entry) old = *entry;
   if (wanted.run && heap_find(wanted.object, &slot)) {
     recorded = record(wanted);
+    if (!entry) budget_spend_outside(2 * sizeof wanted);
   } else if (entry) {
     address_table_remove(&table, entry);
   }

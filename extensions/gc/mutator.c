@@ -36,7 +36,7 @@ struct mutator *mutator_attach(void) {
   struct mutator *self = idle;
   if (self) {
     idle = self->next_idle;
-  } else if (heap.pages.taken && (self = os_map(sizeof *self))) {
+  } else if (heap.pages.taken && (self = os_map_apart(&mutator_self, sizeof *self))) {
     self->next = everyone;
     __atomic_store_n(&everyone, self, __ATOMIC_RELEASE);
   }

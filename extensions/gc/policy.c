@@ -21,9 +21,13 @@ struct policy policy_start(void) {
  * byte constant. The weights give about the footprint of Boehm's collector. */
 static void size_heap(struct policy *policy, const struct cycle *cycle) {
   size_t live = cycle->live_scanned + cycle->live_leaf;
-  size_t work = 5 * cycle->live_scanned / 2 + 3 * cycle->live_leaf / 4 + cycle->roots;
-  size_t spare = work / cycle->divisor + cycle->live_rounding + SPARE_BYTES;
-  size_t wanted = max_size(live + spare, cycle->least_heap);
+  size_t work = 5 * cycle->live_scanned / 2 + 3 * cycle->live_leaf / 4;
+  /* Garbage that waits for finalizers must not make room for more of its kind. */
+  double lasting = 1 - (double)cycle->revived / (double)(live + 1);
+  size_t earned = (work + cycle->roots) / cycle->divisor + cycle->live_rounding;
+  size_t spare = (size_t)(lasting * (double)earned) + SPARE_BYTES;
+
+  size_t wanted = max_size(live - cycle->revived + spare, cycle->least_heap);
   /* Shrink only when it is clearly no passing dip. */
   policy->oversized = wanted < policy->heap_limit / 4 ? policy->oversized + 1 : 0;
   if (wanted > policy->heap_limit || policy->oversized >= 2) policy->heap_limit = wanted;
@@ -73,7 +77,9 @@ static void after_minor(struct policy *policy, const struct cycle *cycle, size_t
 
   bool pays = another_minor_pays(policy, cycle, room, survived);
   if (!pays && policy->minors == 1) {
-    policy->waiting = policy->penalty;
+    /* One that took longer than the full one is no near miss. */
+    if (cycle->cost_ns > policy->full_ns) policy->penalty = 2 * policy->penalty + 3;
+    policy->waiting = (unsigned)min_size(policy->penalty, LONGEST_PENALTY);
     policy->penalty = (unsigned)min_size(2 * policy->penalty + 1, LONGEST_PENALTY);
   } else if (pays && policy->minors == 2) {
     policy->penalty /= 2;
@@ -87,4 +93,10 @@ void policy_update(struct policy *policy, const struct cycle *cycle) {
   policy->live = live;
   (cycle->full ? after_full : after_minor)(policy, cycle, survived);
   policy->most_allocation = policy->minor ? policy->nursery : SIZE_MAX;
+}
+
+/* Otherwise each huge object would be faulted in, and its predecessor given back to the kernel. */
+void policy_make_room(struct policy *policy, size_t request) {
+  if (request < SPARE_BYTES / 2) return;
+  policy->heap_limit = max_size(policy->heap_limit, policy->live + request + SPARE_BYTES);
 }

@@ -13,6 +13,7 @@ struct cycle {
   size_t allocated;
   bool newest_survived; /* most of what was allocated last */
   size_t live_scanned, live_leaf, roots;
+  size_t revived;       /* the part of those that lives only for finalizers */
   size_t live_rounding; /* that Boehm's collector would lose, and we can spend on free space */
   size_t divisor;       /* GC_free_space_divisor */
   size_t least_heap;    /* what the client asked for */
@@ -41,5 +42,8 @@ struct policy {
 
 struct policy policy_start(void);
 void policy_update(struct policy *policy, const struct cycle *cycle);
+
+/* A request of this size has just caused a full collection. */
+void policy_make_room(struct policy *policy, size_t request);
 
 #endif

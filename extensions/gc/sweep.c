@@ -16,6 +16,22 @@ void sweep_whiten_all(void) {
   }
 }
 
+/* The highest span below `end` that the collection covers, or 0. */
+static size_t span_below(size_t end, bool full) {
+  if (!full) end = bitmap_find_back(heap.young, 0, end, true);
+  while (end && !heap.page[end - 1].span) end--;
+  return end ? heap.page[end - 1].span : 0;
+}
+
+size_t sweep_white_bytes(bool full) {
+  size_t bytes = 0;
+  for (size_t span = heap.pages.top; (span = span_below(span, full));) {
+    size_t first = span * SLOTS_PER_PAGE;
+    bytes += bitmap_count(heap.white, first, first + heap.span[span].slots) * heap_slot_size(span);
+  }
+  return bytes;
+}
+
 static size_t free_white_slots(size_t span) {
   uint64_t *used = &heap.used[span * WORDS_PER_PAGE], *white = &heap.white[span * WORDS_PER_PAGE];
   size_t live = 0, words = bitmap_words(heap.span[span].slots);
@@ -52,11 +68,7 @@ static bool sweep_span(size_t span, bool full) {
 void sweep(bool full) {
   if (full) memset(heap.queues, 0, sizeof heap.queues);
   size_t empty = 0, empty_end = 0; /* neighbours are freed together */
-  for (size_t end = heap.pages.top;;) {
-    if (!full) end = bitmap_find_back(heap.young, 0, end, true);
-    while (end && !heap.page[end - 1].span) end--;
-    if (!end) break;
-    size_t span = end = heap.page[end - 1].span;
+  for (size_t span = heap.pages.top; (span = span_below(span, full));) {
     if (!sweep_span(span, full)) continue;
     if (span + heap.span[span].pages != empty) {
       if (empty) heap_free_pages(empty, empty_end - empty);

@@ -3,9 +3,13 @@
 #define HEAPKIT_GC_SWEEP_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 /* Before a full collection: makes every collectable object white. */
 void sweep_whiten_all(void);
+
+/* What a sweep would free now. */
+size_t sweep_white_bytes(bool full);
 
 /* Returns empty spans to the free pages, and queues those with room for the cursors. */
 void sweep(bool full);

@@ -171,13 +171,10 @@ void marker_apply_descriptor(struct marker *marker, GC_word descriptor, const ch
   }
 }
 
-static void read_descriptors(struct marker *marker) {
-  for (size_t i = 0; i < STEP_DESCRIPTORS && marker->described.count; i++) {
-    struct mark_range object = marker->described.ranges[--marker->described.count];
-    const struct kind *kind = &kinds[heap.page[pages_number(&heap.pages, object.start)].kind];
-    GC_word size = kind->add_size ? (GC_word)(object.end - object.start) : 0;
-    marker_apply_descriptor(marker, kind->descriptor + size, object.start, object.end);
-  }
+static void read_descriptor(struct marker *marker, struct mark_range object) {
+  const struct kind *kind = &kinds[heap.page[pages_number(&heap.pages, object.start)].kind];
+  GC_word size = kind->add_size ? (GC_word)(object.end - object.start) : 0;
+  marker_apply_descriptor(marker, kind->descriptor + size, object.start, object.end);
 }
 
 static ALWAYS_INLINE void search_ranges(struct marker *marker, bool minor, bool shared) {
@@ -192,13 +189,19 @@ void marker_step(struct marker *marker) {
   } else {
     marker->shared ? search_ranges(marker, false, true) : search_ranges(marker, false, false);
   }
-  read_descriptors(marker);
+  for (size_t i = 0; i < STEP_DESCRIPTORS && marker->described.count; i++) {
+    read_descriptor(marker, marker->described.ranges[--marker->described.count]);
+  }
 }
 
-void marker_push_children(struct marker *marker, struct slot object) {
-  if (object.page->scan == SCAN_NONE) return;
-  mark_push(object.page->scan == SCAN_ALL ? &marker->ranges : &marker->described, object.start,
-            object.start + heap_slot_size(object.page->span));
+void marker_mark_children(struct marker *marker, struct slot object) {
+  struct mark_range range = {object.start, object.start + heap_slot_size(object.page->span)};
+  if (object.page->scan == SCAN_DESCRIBED) read_descriptor(marker, range);
+  if (object.page->scan != SCAN_ALL) return;
+  struct view view = view_for(marker, false, marker->shared);
+  for (const char *at = range.start; at < range.end; at += sizeof(void *)) {
+    mark_word(&view, load_word(at));
+  }
 }
 
 /* Queues the unwhite objects of a span, as far as they lie in its bytes from `from` to `to`. Free

@@ -34,8 +34,8 @@ void marker_mark_root(struct marker *marker, uintptr_t word);
 /* A roots_visitor that calls marker_mark_root for each word. */
 void marker_mark_roots(void *marker, const void *start, const void *end);
 
-/* Queues what the object points to, whatever its own mark. */
-void marker_push_children(struct marker *marker, struct slot object);
+/* Marks what the object points to, whatever its own mark. */
+void marker_mark_children(struct marker *marker, struct slot object);
 
 /* Marks what a descriptor finds in the bytes from `start` to `end`. */
 void marker_apply_descriptor(struct marker *marker, GC_word descriptor, const char *start,

@@ -145,6 +145,19 @@ gtest(
     ],
 )
 
+gtest(
+    name = "without_barrier_test",
+    srcs = [
+        "tests/refcount_test.cc",
+        "tests/refuse_barrier.c",
+    ],
+    linkopts = ["-Wl,--wrap=syscall"],
+    deps = [
+        ":library",
+        "//part1_c/core:os",
+    ],
+)
+
 [
     py_test(
         name = name,

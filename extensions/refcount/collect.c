@@ -162,6 +162,7 @@ static bool may_collect(void) {
 
 /* Measuring takes the slab's locks. A thread that frees all that it makes seldom needs to. */
 static bool is_worth_measuring(size_t next_size) {
+  if (!gate_self.listed) return true; /* it keeps no tally of its own */
   size_t kept = gate_self.made - gate_self.freed;
   bool steady = (ptrdiff_t)(kept - object_self.kept_at_poll) < STEADY_OBJECTS;
   if (steady && next_size < STEADY_SIZE && ++object_self.polls_skipped < STEADY_POLLS) return false;

@@ -51,6 +51,16 @@ static inline uintptr_t arena_add_chunk(struct arena *arena, size_t size, arena_
   return (uintptr_t)(chunk + 1);
 }
 
+/* Makes a new chunk the current one. `size` is aligned, and includes the header. */
+static inline bool arena_start_chunk(struct arena *arena, size_t size, arena_source *source) {
+  uintptr_t start = arena_add_chunk(arena, size, source);
+  if (!start) return false;
+  arena->skipped += arena->end - arena->next;
+  arena->next = start;
+  arena->end = start + size - sizeof(struct arena_chunk);
+  return true;
+}
+
 /* A new chunk is three times all earlier ones together; what is not used of it is never touched.
  * glibc returns free memory to the kernel beyond twice the largest block that it has seen freed, so
  * at this rate an arena that is filled again finds its pages still there. */
@@ -59,13 +69,9 @@ static inline void *arena_take_from_new_chunk(struct arena *arena, size_t size,
   if (size > PTRDIFF_MAX - ARENA_MIN_CHUNK) return NULL;
   size_t needed = sizeof(struct arena_chunk) + align_up(size, ARENA_ALIGNMENT);
   size_t chunk = min_size(max_size(3 * arena->total, ARENA_MIN_CHUNK), ARENA_MAX_CHUNK);
+  /* If memory is short, ask for less. */
   for (; chunk / 4 >= needed; chunk = align_down(chunk / 2, ARENA_ALIGNMENT)) {
-    uintptr_t start = arena_add_chunk(arena, chunk, source);
-    if (!start) continue; /* memory is short: ask for less */
-    arena->skipped += arena->end - arena->next;
-    arena->next = start;
-    arena->end = start + chunk - sizeof(struct arena_chunk);
-    return arena_bump(arena, size);
+    if (arena_start_chunk(arena, chunk, source)) return arena_bump(arena, size);
   }
   /* A large block gets a chunk to itself, and the current one stays in use. */
   return (void *)arena_add_chunk(arena, needed, source);

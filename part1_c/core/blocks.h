@@ -264,10 +264,10 @@ static inline bool blocks_check(const struct blocks *heap) {
     if (edge != BLOCKS_FREE) {
       used++;
       marked += edge == BLOCKS_MARKED;
-    } else if (block.end == heap->size ? block.start == heap->tail
-                                       : extent_find_from(&heap->free, block.start, &range) &&
-                                             range.start == block.start &&
-                                             range.length == block.end - block.start) {
+    } else if (block.end == heap->size
+                   ? block.start == heap->tail
+                   : extent_find_from(&heap->free, block.start, &range) &&
+                         range.start == block.start && range.length == block.end - block.start) {
       ranges++;
     } else {
       return false;

@@ -30,6 +30,14 @@ static inline void *os_map(size_t size) {
   return os_map_near(NULL, size);
 }
 
+/* For our own tables: far from the program's mappings, at a place drawn from the owner's address. A
+ * stack of unknown size is searched up to the next gap, and must not run on into a table, which
+ * would keep alive all that it mentions. */
+static inline void *os_map_apart(const void *owner, size_t size) {
+  uint64_t place = ((uintptr_t)owner + size) * UINT64_C(0x9e3779b97f4a7c15) >> 48;
+  return os_map_near((void *)(uintptr_t)((UINT64_C(1) << 45) + (place << 28)), size);
+}
+
 static inline void os_unmap(void *start, size_t size) {
   if (start) munmap(start, size);
 }
@@ -88,7 +96,8 @@ static inline bool os_grow_array(void *array, size_t *capacity, size_t count, si
   if (wanted > SIZE_MAX / element) return false;
   void *start;
   memcpy(&start, array, sizeof start);
-  start = os_remap(start, *capacity * element, wanted * element);
+  start = start ? os_remap(start, *capacity * element, wanted * element)
+                : os_map_apart(array, wanted * element);
   if (!start) return false;
   memcpy(array, &start, sizeof start);
   *capacity = wanted;

@@ -38,6 +38,11 @@ static ALWAYS_INLINE bool os_frame_step(struct os_frame *frame, struct os_frame_
   uintptr_t base = frame->sp;
   if (rule.kind != OS_FRAME_FROM_SP) {
     if (rule.kind != OS_FRAME_FROM_FP || frame->fp < frame->sp) return false;
+    /* Behind this branch, the processor can take the step before it has loaded the rule. */
+    if (likely(rule.words == 2 && rule.saved_fp == 2)) {
+      *frame = os_frame_of_record((const uintptr_t *)frame->fp);
+      return true;
+    }
     base = frame->fp;
   }
   const uintptr_t *top = (const uintptr_t *)base + rule.words;

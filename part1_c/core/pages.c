@@ -17,10 +17,8 @@ bool pages_init(struct pages *pages, unsigned shift, const size_t *entry_sizes,
   if (!slot) return false;
   /* Slots are few, so the start takes its randomness from the kernel's placement of our code. */
   size_t jitter = (uintptr_t)pages_init / 4096 * OS_HUGE_PAGE_SIZE % JITTER_ROOM;
-  *pages = (struct pages){.base = slot + TABLES_ROOM + jitter,
-                          .shift = shift,
-                          .table_count = table_count,
-                          .huge_from = SIZE_MAX};
+  *pages = (struct pages){
+      .base = slot + TABLES_ROOM + jitter, .shift = shift, .table_count = table_count};
   /* The table after the front end's is `touched`. */
   for (size_t i = 0; i <= table_count; i++) {
     pages->tables[i].entries = slot + i * TABLE_ROOM;
@@ -60,9 +58,8 @@ static bool map_more(struct pages *pages, size_t start, size_t end) {
     os_unmap(pages->base + start, end - start);
     return false;
   }
-  size_t huge = max_size(start, min_size(pages->huge_from, end));
-  if (huge > start) os_prefer_huge_pages(pages->base + start, huge - start, false);
-  if (huge < end) os_prefer_huge_pages(pages->base + huge, end - huge, true);
+  /* Until the front end knows that huge pages will be filled; see pages_huge.h. */
+  os_prefer_huge_pages(pages->base + start, end - start, false);
   extent_give(&pages->free, start >> pages->shift, (end - start) >> pages->shift);
   __atomic_store_n(&pages->size, end, __ATOMIC_RELEASE);
   return true;

@@ -27,8 +27,6 @@ struct pages {
 
   size_t taken; /* pages handed out */
   size_t idle;  /* free pages that still hold memory */
-  /* The front end's choice: memory beyond this many bytes comes in huge pages. Default: none. */
-  size_t huge_from;
 
   struct extent_set free; /* in page numbers */
   uint64_t *touched;      /* pages handed out since they were last discarded; all others are zero */

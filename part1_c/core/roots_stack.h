@@ -75,7 +75,7 @@ static inline bool roots_hold_context_mark(uintptr_t start, uintptr_t end) {
  * visitor may unmap what lies beyond the real end, so it gets copies. */
 static NOINLINE __attribute__((unused)) void roots_visit_unknown_stack(struct roots_visit to,
                                                                        uintptr_t at) {
-  uintptr_t words[512]; /* never more than one page */
+  uintptr_t words[512] = {0}; /* never more than one page */
   while (os_is_readable(at)) {
     size_t count = 0;
     do {

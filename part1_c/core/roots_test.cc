@@ -28,7 +28,8 @@ NOINLINE void Hide(volatile uintptr_t *place, volatile uintptr_t inverted) {
 bool IsRoot(uintptr_t inverted) {
   Search search = {inverted, false};
   roots_with_registers_saved(
-      [](void *context, const void *stack) { roots_each_solo(stack, nullptr, Look, context); }, &search);
+      [](void *context, const void *stack) { roots_each_solo(stack, nullptr, Look, context); },
+      &search);
   return search.found;
 }
 

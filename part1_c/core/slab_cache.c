@@ -6,7 +6,7 @@ struct capacity_rule {
   size_t bytes, least, most;
 };
 
-static const struct capacity_rule at_first = {4 << 10, 1, SLAB_FEW_SLOTS};
+static const struct capacity_rule at_first = {1 << 10, 1, SLAB_FEW_SLOTS};
 static const struct capacity_rule one_way = {128 << 10, 2, 1024};
 static const struct capacity_rule two_way = {512 << 10, 4, 4096};
 /* A large block that the program fills costs real memory while it waits, and next to filling it a
@@ -25,6 +25,8 @@ enum {
 
   SCATTERED_BYTES = 16 << 20, /* of holes in a shard's spans */
   ONE_WAY_STREAK = 4,
+  /* Refills and overflows before any bin grows: most of a server's threads allocate little. */
+  YOUNG_EVENTS = 256,
 };
 
 static size_t shared_bytes_used;
@@ -106,6 +108,7 @@ void slab_cache_empty(struct slab_cache *cache) {
   for (unsigned bin = 0; bin < SLAB_CLASSES; bin++) {
     if (capacity_of(cache, bin)) close_bin(cache, bin);
   }
+  cache->age = 0;
 }
 
 /* Bins that the thread seems to have stopped using give up half of their blocks and their room. */
@@ -144,6 +147,10 @@ static size_t learn(struct slab_cache *cache, unsigned bin, int direction) {
 
   size_t capacity = capacity_of(cache, bin);
   if (!capacity) return slots_for(bin, at_first);
+  if (cache->age < YOUNG_EVENTS) {
+    cache->age++;
+    return capacity;
+  }
   if (turned)
     return min_size(2 * capacity, slots_for(bin, is_sparse(bin) ? two_way_sparse : two_way));
   size_t batch = slots_for(bin, one_way);

@@ -20,6 +20,7 @@ struct slab_cache {
   size_t capacity_bytes;
   size_t swept_growth;
   unsigned events; /* refills and overflows since the last sweep */
+  unsigned age;    /* the same since the cache was empty, counted only while it is young */
   unsigned shard;
   bool locked; /* around the calls below, against slab_lock */
   struct slab_cache *next, *next_spare;

@@ -1,4 +1,5 @@
 load("//tools:defs.bzl", "gtest", "single_files")
+load("//tools/growth:defs.bzl", "growth_benchmark")
 
 cc_library(
     name = "library",
@@ -27,41 +28,13 @@ cc_binary(
     deps = [":library"],
 )
 
-cc_binary(
-    name = "workload",
-    srcs = ["subject.c"],
-    deps = [
-        ":library",
-        "//tools/growth:workload",
-    ],
-)
-
-cc_binary(
-    name = "workload_O0",
+growth_benchmark(
+    name = "benchmark",
     srcs = [
         "gc_lib.c",
         "gc_lib.h",
-        "subject.c",
     ],
-    copts = ["-O0"],
-    deps = [
-        "//part1_c/core:blocks",
-        "//tools/growth:workload",
-    ],
-)
-
-py_binary(
-    name = "benchmark",
-    srcs = ["benchmark.py"],
-    data = [
-        ":workload",
-        ":workload_O0",
-    ],
-    visibility = [
-        "//:__pkg__",
-        "//tools/growth:__pkg__",
-    ],
-    deps = ["//tools/growth"],
+    library = ":library",
 )
 
 gtest(

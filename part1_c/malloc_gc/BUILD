@@ -1,4 +1,5 @@
 load("//tools:defs.bzl", "gtest", "single_files")
+load("//tools/growth:defs.bzl", "growth_benchmark")
 
 SOURCES = [
     "chunks.h",
@@ -43,37 +44,10 @@ cc_binary(
     deps = [":hw4"],
 )
 
-cc_binary(
-    name = "workload",
-    srcs = ["subject.c"],
-    deps = [
-        ":hw4",
-        "//tools/growth:workload",
-    ],
-)
-
-cc_binary(
-    name = "workload_O0",
-    srcs = ["subject.c"] + SOURCES + HEADERS,
-    copts = ["-O0"],
-    deps = [
-        "//part1_c/core:blocks",
-        "//tools/growth:workload",
-    ],
-)
-
-py_binary(
+growth_benchmark(
     name = "benchmark",
-    srcs = ["benchmark.py"],
-    data = [
-        ":workload",
-        ":workload_O0",
-    ],
-    visibility = [
-        "//:__pkg__",
-        "//tools/growth:__pkg__",
-    ],
-    deps = ["//tools/growth"],
+    srcs = SOURCES + HEADERS,
+    library = ":hw4",
 )
 
 gtest(

@@ -55,7 +55,9 @@ def main() -> None:
         ours, *peers = (float(run.stdout) for run in runs)
         cells = (f"{peer:,.1f} ({peer / ours:.1f}x)" for peer in peers)
         times.append([workload.label(), f"{ours:,.1f}", *cells])
-        totals.append([workload.label(), *(f"{run.cpu:.2f} s, {run.peak_mb:.0f} MiB" for run in runs)])
+        totals.append(
+            [workload.label(), *(f"{run.cpu:.2f} s, {run.peak_mb:.0f} MiB" for run in runs)]
+        )
 
     header = ["Blocks between releases", *allocators]
     print("Nanoseconds for a block and its release (and as a multiple of talloc's time)\n")

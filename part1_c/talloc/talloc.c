@@ -62,8 +62,14 @@ static void free_chunk(void *chunk, size_t size) {
   free(chunk);
 }
 
+static void *take_from_chunk(size_t size) {
+  enum { FIRST_CHUNK = 1024 }; /* glibc serves up to this size from its quick per-thread cache */
+  if (!active.chunks && size <= FIRST_CHUNK / 4) arena_start_chunk(&active, FIRST_CHUNK, malloc);
+  return arena_take(&active, size, get_chunk);
+}
+
 static NOINLINE void *take_slowly(size_t size) {
-  void *block = blocks_are_checked() ? take_checked(size) : arena_take(&active, size, get_chunk);
+  void *block = blocks_are_checked() ? take_checked(size) : take_from_chunk(size);
   if (!block) errno = ENOMEM;
   return block;
 }

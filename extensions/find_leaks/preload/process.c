@@ -137,6 +137,7 @@ static bool bypasses_our_malloc(void) {
   bool rival_has_new = dladdr(dlsym(RTLD_NEXT, operator_new), &new_place) &&
                        dladdr(dlsym(RTLD_NEXT, "malloc"), &rival) &&
                        new_place.dli_fbase == rival.dli_fbase;
+  while (dlerror()) continue; /* frees the message of a failed search, which is not the program's */
   return rival_has_new || !malloc_is_ours();
 }
 

@@ -19,7 +19,10 @@ static struct {
 enum {
   HEADER_WORDS = 1 + sizeof(struct stack) / sizeof(uint32_t),
   HASH_SEED = 1,
-  WALKS_BEFORE_ROUTES = 1024, /* most threads allocate too little to be worth a cache */
+  /* Most threads allocate too little to be worth a cache, so they start with plain walks. A thread
+   * goes back to them when its stacks stop repeating, as they do in a recursion that branches. */
+  PLAIN_WALKS = 1024,
+  MOST_MISSES = 48,
 };
 
 void stacks_init(unsigned depth) {
@@ -114,7 +117,7 @@ static ALWAYS_INLINE uint32_t walk(const uintptr_t *base, struct route *route) {
 }
 
 static NOINLINE uint32_t walk_without_routes(const uintptr_t *base) {
-  if (++this_thread.walks == WALKS_BEFORE_ROUTES) {
+  if (++this_thread.plain_walks == PLAIN_WALKS && !this_thread.routes) {
     this_thread.routes = thread_allocate(ROUTES_COUNT * route_stride(), true);
   }
   return walk(base, NULL);
@@ -122,17 +125,22 @@ static NOINLINE uint32_t walk_without_routes(const uintptr_t *base) {
 
 static NOINLINE __attribute__((nonnull)) uint32_t walk_new_route(const uintptr_t *base,
                                                                  struct route *route) {
+  if (++this_thread.misses == MOST_MISSES) this_thread.plain_walks = this_thread.misses = 0;
   return walk(base, route);
 }
 
 uint32_t stacks_record(const uintptr_t *frame_record) {
   char *routes = this_thread.routes;
-  if (unlikely(!routes)) return walk_without_routes(frame_record);
+  if (unlikely(!routes || this_thread.plain_walks < PLAIN_WALKS))
+    return walk_without_routes(frame_record);
   uint64_t salt = __atomic_load_n(&stacks.salt, __ATOMIC_RELAXED);
   uint64_t key = routes_mix((uintptr_t)frame_record + salt, os_frame_of_record(frame_record).pc);
   struct route *route;
-  if (likely(routes_find(routes, route_stride(), key, frame_record, &route))) return route->result;
-  return walk_new_route(frame_record, route);
+  if (unlikely(!routes_find(routes, route_stride(), key, frame_record, &route))) {
+    return walk_new_route(frame_record, route);
+  }
+  this_thread.misses = 0;
+  return route->result;
 }
 
 void stacks_forget_routes(void) {

@@ -35,8 +35,10 @@ static void place(struct table_slots *slots, struct table_slot entry) {
 static bool grow(struct table *table) {
   const struct table_slots *old = table->slots;
   size_t count = old ? 2 * (old->mask + 1) : FIRST_SLOTS;
-  struct table_slots *slots = os_map(sizeof *slots + count * sizeof *slots->slot);
+  size_t bytes = sizeof *old + count * sizeof *old->slot;
+  struct table_slots *slots = os_map(bytes);
   if (!slots) return false;
+  if (bytes > OS_HUGE_PAGE_SIZE) os_prefer_huge_pages(slots, bytes, true);
   slots->mask = count - 1;
   for (size_t i = 0; old && i <= old->mask; i++) {
     if (old->slot[i].key > TABLE_REMOVED) place(slots, old->slot[i]);

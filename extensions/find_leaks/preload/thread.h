@@ -5,9 +5,10 @@
 #include "part1_c/core/os.h"
 
 struct thread {
-  struct batch *batch; /* quarantine.c */
-  char *routes;        /* stacks.c */
-  size_t walks;
+  struct batch *batch;  /* quarantine.c */
+  char *routes;         /* stacks.c */
+  uint32_t plain_walks; /* made since routes were last given up */
+  uint32_t misses;      /* of routes, in a row */
   enum { THREAD_NEW, THREAD_KNOWN, THREAD_ENDING } stage;
 };
 

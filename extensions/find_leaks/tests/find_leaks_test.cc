@@ -112,6 +112,10 @@ TEST(Totals, AreExactWithAndWithoutOptimisation) {
   }
 }
 
+TEST(Totals, LeaveOutTheCheckersOwnBlocks) {
+  EXPECT_EQ(Check(Case("clean")).Number("reachable_bytes"), 3 * 16);
+}
+
 TEST(Totals, AreTheSameOnEveryRunDespiteStaleStackSlots) {
   for (int run = 0; run < 10; run++) {
     for (const char *level : {"O0", "O2"}) {

@@ -19,7 +19,7 @@ gtest(
         "//extensions/gc:headers",
         "//tools:stopwatch.h",
     ],
-    shard_count = 2,
+    shard_count = 4,
     tags = UNSANITIZED,
     deps = [":clients"],
 )
@@ -29,6 +29,14 @@ gtest(
     tags = UNSANITIZED,
     deps = [":clients"],
 )
+
+[gtest(
+    name = name,
+    deps = ["//extensions/gc:pure_parts"],
+) for name in [
+    "address_table_test",
+    "policy_test",
+]]
 
 py_test(
     name = "real_programs_test",

@@ -80,6 +80,10 @@ TEST(HardCase, HugeBlocksAmongRandomIntegers) {
   ExpectSilentPass(RunCase("huge_blocks_among_random_integers"));
 }
 
+TEST(Footprint, HugeObjectsReuseTheirPages) {
+  ExpectSilentPass(RunCase("huge_objects_reuse_their_pages"));
+}
+
 TEST(HardCase, SmallHeapStartsNoMarkerThreads) {
   ExpectSilentPass(RunCase("small_heap_starts_no_marker_threads"));
 }
@@ -205,6 +209,11 @@ TEST(Stress, WithFrequentCheckedMinorCollections) {
 
 TEST(Stress, WithFrequentFullCollectionsAndFourMarkers) {
   ExpectStressPasses("3", "HEAPKIT_GC_MINOR=never GC_MARKERS=4 HEAPKIT_GC_INTERVAL=500000");
+}
+
+// Checking wakes the helpers for every collection, so they arrive at all moments of its end.
+TEST(Stress, MarkersThatComeLate) {
+  ExpectSilentPass(RunCase("many_short_marks", "HEAPKIT_GC_VERIFY=1 GC_MARKERS=4"));
 }
 
 TEST(Stress, WithoutUserfaultfd) {

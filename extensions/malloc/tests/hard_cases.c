@@ -70,6 +70,7 @@ static void one_consumer(void) {
 
 /* Frees 1 GiB in blocks of up to `argument` bytes, in the worst order: a random one. */
 static void free_and_idle(void) {
+  assert(argument);
   uint32_t most = (uint32_t)strtoul(argument, NULL, 10), count = (1u << 30) / (most / 2);
   void **blocks = checked(calloc(count, sizeof *blocks));
   uint64_t seed = 1;
@@ -213,6 +214,25 @@ static void passing_threads(void) {
   assert(status_mib("VmHWM:") < 24);
 }
 
+static pthread_barrier_t all_alive;
+
+static void *allocate_little(void *number) {
+  uint64_t seed = (uintptr_t)number;
+  for (int i = 0; i < 500; i++) free(filled(size_of_any_order(&seed, 4, 12)));
+  pthread_barrier_wait(&all_alive);
+  return NULL;
+}
+
+static void quiet_threads(void) {
+  enum { THREADS = 300 };
+  pthread_t threads[THREADS];
+  pthread_barrier_init(&all_alive, NULL, THREADS + 1);
+  for (uintptr_t i = 0; i < THREADS; i++) threads[i] = start(allocate_little, i);
+  pthread_barrier_wait(&all_alive);
+  for (size_t i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
+  assert(status_mib("VmHWM:") < 1000);
+}
+
 static void untouched_blocks(void) {
   for (size_t size = 300 * KIB; size < 1000 * (size_t)MIB; size += size / 4) {
     *(char *)checked(size % 2 ? calloc(1, size) : malloc(size)) = 1;
@@ -276,7 +296,7 @@ int main(int argc, char **argv) {
     void (*run)(void);
   } cases[] = {CASE(one_consumer),
                CASE(free_and_idle),
-               CASE(forks),
+               CASE(forks), CASE(quiet_threads),
                CASE(forks_among_streams),
                CASE(forks_in_a_signal_handler),
                CASE(grow_by_eight),

@@ -7,7 +7,8 @@ static int made, dropped;
 
 void *operator new(size_t size) {
   made++;
-  return static_cast<char *>(malloc(size + 16)) + 16;
+  char *header = static_cast<char *>(malloc(size + 16));
+  return header + 16;
 }
 
 #pragma GCC diagnostic ignored "-Wpragmas"

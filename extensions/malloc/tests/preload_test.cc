@@ -101,6 +101,10 @@ TEST(HardCase, TheMemoryOfEndedThreadsIsReused) {
   ExpectPasses("passing_threads");
 }
 
+TEST(HardCase, ThreadsThatAllocateLittleKeepSmallCaches) {
+  ExpectPasses("quiet_threads");
+}
+
 TEST(HardCase, LoadsLateWithNoSpareStaticTls) {
   Outcome outcome = Shell("GLIBC_TUNABLES=glibc.rtld.optional_static_tls=0:glibc.rtld.nns=1 " +
                           Client("hard_cases") + "load_late " + Quote(Library()));

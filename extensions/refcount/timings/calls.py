@@ -29,7 +29,7 @@ ROWS = {
     "bound, Stolen argument": ("attach(root, False, leaf)", 2),
     "ProgramState.heap_malloc": ("state.heap_malloc()", 1),
     "Chunk.marked": ("chunk.marked", 1),
-    "Chunk.references": ("chunk.references", 1),
+    "Chunk.references (none)": ("chunk.references", 1),
     "ProgramState.update_stack": ("state.update_stack('x', chunk)", 1),
     "Chunk.add_reference, remove_reference": (
         "chunk.add_reference(chunk); chunk.remove_reference(chunk)",

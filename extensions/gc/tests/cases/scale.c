@@ -103,3 +103,12 @@ SPECIAL_CASE(small_heap_starts_no_marker_threads) {
   churn(200 * MB);
   assert(GC_get_gc_no() > 10 && process_status("Threads") == 1);
 }
+
+SPECIAL_CASE(many_short_marks) {
+  enum { CELLS = 3000 };
+  root = GC_MALLOC(CELLS * sizeof *root);
+  for (int i = 0; i < CELLS; i++) root[i] = GC_MALLOC(sizeof(void *));
+  struct witness *witness = plant(root[CELLS - 1]);
+  for (int i = 0; i < 3000; i++) GC_gcollect();
+  assert(survives(witness));
+}
