@@ -56,6 +56,7 @@ static ALWAYS_INLINE void *allocate(size_t size, unsigned kind, size_t filled) {
   if (unlikely(size >= SMALL_LIMIT)) return allocate_with_care(size, kind, filled);
   struct cursor *cursor =
       (struct cursor *)((char *)mutator_self->cursors[kind] + cursor_offsets[size]);
+  /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): see mutator_none */
   return likely(cursor->ready) ? cursor_take(cursor) : allocate_after_window(size, kind, cursor);
 }
 

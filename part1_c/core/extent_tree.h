@@ -185,6 +185,7 @@ static inline uintptr_t extent_tree_next_start(const struct extent_tree *tree,
 /* Steps to the next range, which must exist. */
 static inline void extent_tree_step(const struct extent_tree *tree, struct extent_path *path) {
   unsigned level = 0;
+  /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): a next range ends the climb */
   while (++path->slot[level] == path->node[level]->count) level++;
   for (; level; level--) {
     path->node[level - 1] = &tree->nodes[path->node[level]->child[path->slot[level]]];
@@ -197,6 +198,7 @@ static inline void extent_tree_refresh(const struct extent_tree *tree,
                                        const struct extent_path *path, unsigned level,
                                        size_t before, size_t after) {
   for (; level < tree->height; level++) {
+    /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): a path has every level */
     struct extent_node *node = path->node[level], *parent = path->node[level + 1];
     unsigned slot = path->slot[level + 1];
     size_t longest = parent->length[slot];

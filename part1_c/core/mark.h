@@ -134,6 +134,7 @@ static ALWAYS_INLINE void mark_claim_all(struct mark_stack *stack, const uintptr
                                          size_t count, struct mark_hooks hooks, void *context) {
   struct mark_range *top = stack->ranges + stack->count;
   for (size_t i = 0; i < count; i++) {
+    /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): a filter counts only 0 or 1 */
     if (!hooks.claim(context, words[i], top)) continue;
     /* Even a small object often lies across two cache lines. */
     __builtin_prefetch(top->start);

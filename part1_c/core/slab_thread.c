@@ -68,9 +68,16 @@ static void end_thread(void *value) {
   slab_mutex_unlock(&caches_mutex);
 }
 
-static NOINLINE struct slab_cache *begin_thread(void) {
+/* As early as can be: setting one of the first keys never allocates. */
+__attribute__((constructor(101))) static void make_exit_key(void) {
   slab_mutex_lock(&caches_mutex);
   if (!has_exit_key) has_exit_key = pthread_key_create(&exit_key, end_thread) == 0;
+  slab_mutex_unlock(&caches_mutex);
+}
+
+static NOINLINE struct slab_cache *begin_thread(void) {
+  make_exit_key(); /* the loader allocates before any constructor runs */
+  slab_mutex_lock(&caches_mutex);
   struct slab_cache *cache = spare_caches;
   if (warm_count) {
     cache = warm_caches[--warm_count];

@@ -130,14 +130,16 @@ static bool malloc_is_ours(void) {
   return ours;
 }
 
+/* Null in a C program. A search by dlsym that fails would leave its message in the heap. */
+extern void *operator_new(size_t size) __asm__("_Znwm")
+    __attribute__((weak, visibility("default")));
+
 /* An executable's own malloc comes before ours. A library's does not, but its `new` does. */
 static bool bypasses_our_malloc(void) {
-  static const char operator_new[] = "_Znwm";
   Dl_info new_place, rival;
-  bool rival_has_new = dladdr(dlsym(RTLD_NEXT, operator_new), &new_place) &&
+  bool rival_has_new = operator_new && dladdr((void *)operator_new, &new_place) &&
                        dladdr(dlsym(RTLD_NEXT, "malloc"), &rival) &&
                        new_place.dli_fbase == rival.dli_fbase;
-  while (dlerror()) continue; /* frees the message of a failed search, which is not the program's */
   return rival_has_new || !malloc_is_ours();
 }
 

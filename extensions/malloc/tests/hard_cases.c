@@ -296,7 +296,8 @@ int main(int argc, char **argv) {
     void (*run)(void);
   } cases[] = {CASE(one_consumer),
                CASE(free_and_idle),
-               CASE(forks), CASE(quiet_threads),
+               CASE(forks),
+               CASE(quiet_threads),
                CASE(forks_among_streams),
                CASE(forks_in_a_signal_handler),
                CASE(grow_by_eight),

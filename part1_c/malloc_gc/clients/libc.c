@@ -152,13 +152,12 @@ static SEPARATE void drop_a_pair(void) {
   *(void *volatile *)malloc(8) = malloc(8);
 }
 
+/* The stack is a block, so the collector's own frames are searched too, and may keep a neighbour. */
 static void collect_above_own_stack(void) {
-  void *volatile spacer = malloc(8); /* the collector's own frames point at the stack's end */
   int before = inuse_chunks();
-  drop_a_pair();
+  for (int i = 0; i < 100; i++) drop_a_pair();
   gc();
-  CHECK_EXACT(inuse_chunks() == before);
-  free(spacer);
+  CHECK_EXACT(inuse_chunks() <= before + 4);
 }
 
 CASE(blocks_above_a_coroutines_stack_are_no_roots) {

@@ -31,11 +31,11 @@ struct test_case {
 };
 
 /* The linker gathers the section into the table that main.c searches. */
-#define DEFINE_CASE(name, listed)                                                      \
-  static void name(void);                                                              \
-  static const struct test_case name##_case = {#name, name, listed};                   \
+#define DEFINE_CASE(name, listed)                                                              \
+  static void name(void);                                                                      \
+  static const struct test_case name##_case = {#name, name, listed};                           \
   __attribute__((used, retain, section("cases"))) static const struct test_case *name##_link = \
-      &name##_case;                                                                    \
+      &name##_case;                                                                            \
   static void name(void)
 
 /* Runs under every setting in cases_test.cc. */

@@ -194,7 +194,8 @@ static void collect_again(void *object, void *unused) {
 CASE(finalizers_that_collect_do_not_nest_without_end) {
   GC_INIT();
   GC_disable();
-  for (int i = 0; i < 1000; i++) GC_REGISTER_FINALIZER(GC_MALLOC(8), collect_again, NULL, NULL, NULL);
+  for (int i = 0; i < 1000; i++)
+    GC_REGISTER_FINALIZER(GC_MALLOC(8), collect_again, NULL, NULL, NULL);
   GC_enable();
   collect();
   assert(counted > 900 && deepest < 20);
