@@ -1,6 +1,7 @@
 #include "extensions/gc/barrier.h"
 
 #include "extensions/gc/heap.h"
+#include "part1_c/core/os_process.h"
 #include "part1_c/core/os_writes.h"
 
 /* Less than this is rescanned in about the time of the system calls. */
@@ -104,6 +105,8 @@ void barrier_renew(void) {
   if (heap.live_scanned < WORTH_GUARDING || !watch_heap()) return;
   size_t top = heap.pages.top, first = 0, end = 0;
   unguard_freed_pages(top);
+  /* Pinning a page counts as a write, but the writes that follow it would pass a new guard. */
+  if (os_has_pinned_pages()) return;
   for (size_t word = 0; word * 64 < top; word++) {
     for (uint64_t bare = heap.old[word] & ~heap.guarded[word]; bare; bare &= bare - 1) {
       size_t page = word * 64 + (size_t)__builtin_ctzll(bare);

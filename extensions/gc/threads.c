@@ -21,7 +21,10 @@ int GC_register_my_thread(const struct GC_stack_base *base) {
   (void)base;
   GC_init();
   if (GC_thread_is_registered()) return GC_DUPLICATE;
+  /* A thread that was born in a blocking section may have missed the start of a collection. */
+  heap_lock();
   registered = true;
+  heap_unlock();
   return GC_SUCCESS;
 }
 

@@ -119,8 +119,18 @@ size_t os_memory_limit(void) {
 
 size_t os_resident_bytes(void) {
   long long pages[2] = {0, 0};
-  each_line("/proc/self/statm", parse_numbers, pages);
+  each_line("/proc/thread-self/statm", parse_numbers, pages);
   return (size_t)pages[1] * os_page_size();
+}
+
+static void parse_pinned(void *kilobytes, char *line) {
+  if (strncmp(line, "VmPin:", 6) == 0) parse_numbers(kilobytes, line + 6);
+}
+
+bool os_has_pinned_pages(void) {
+  long long kilobytes[2] = {0, 0};
+  each_line("/proc/thread-self/status", parse_pinned, kilobytes);
+  return kilobytes[0] > 0;
 }
 
 void os_wait(uint32_t *word, uint32_t expected, uint64_t nanoseconds) {

@@ -7,15 +7,7 @@
 #include <sys/single_threaded.h>
 
 #include "os.h"
-
-/* What glibc 2.34 and later publish for debuggers. A static program lacks some of it. The symbol of
- * a field is three numbers: its size in bits, its count and its offset. */
-extern const uint32_t _thread_db_sizeof_pthread __attribute__((weak));
-extern const uint32_t _thread_db_pthread_list[3] __attribute__((weak));
-extern const uint32_t _thread_db_rtld_global__dl_stack_used[3] __attribute__((weak));
-extern const uint32_t _thread_db_rtld_global__dl_stack_user[3] __attribute__((weak));
-extern const char *__nptl_rtld_global __attribute__((weak));
-void _dl_get_tls_static_info(size_t *size, size_t *alignment) __attribute__((weak));
+#include "os_glibc.h"
 
 /* The thread's descriptor, and the thread-locals that lie at a fixed distance from it. */
 static inline void os_self_storage(uintptr_t *start, uintptr_t *end) {
@@ -36,9 +28,9 @@ static inline void os_self_storage(uintptr_t *start, uintptr_t *end) {
 /* The length of one of glibc's circular lists of threads, or 3 if it cannot be told. Other threads'
  * nodes may be unmapped at any time, so only the head and our own node are read. */
 static inline unsigned os_self_list_length(const uint32_t *field) {
-  const char *head = __nptl_rtld_global + field[2];
+  const char *head = (const char *)os_glibc_list(field);
   uintptr_t first = load_word(head), last = load_word(head + sizeof(void *));
-  uintptr_t own = (uintptr_t)pthread_self() + _thread_db_pthread_list[2];
+  uintptr_t own = (uintptr_t)pthread_self() + _thread_db_pthread_list[OS_FIELD_OFFSET];
   if (first == last) return first != (uintptr_t)head;
   return first == own && load_word((const void *)own) == last ? 2 : 3;
 }

@@ -3,8 +3,7 @@
 #ifndef HEAPKIT_CORE_OS_THREAD_STACKS_H
 #define HEAPKIT_CORE_OS_THREAD_STACKS_H
 
-#include <dlfcn.h>
-
+#include "os_glibc.h"
 #include "os_process.h"
 #include "os_threads.h"
 
@@ -33,15 +32,11 @@ struct os_spare_stacks {
   size_t link; /* the offset of the list's node in a descriptor */
 };
 
-/* May call malloc. */
 static inline struct os_spare_stacks os_spare_stacks_find(void) {
-  const uintptr_t *loader = (const uintptr_t *)dlsym(RTLD_DEFAULT, "__nptl_rtld_global");
-  const uint32_t *before = (uint32_t *)dlsym(RTLD_DEFAULT, "_thread_db_rtld_global__dl_stack_user");
-  const uint32_t *link = (uint32_t *)dlsym(RTLD_DEFAULT, "_thread_db_pthread_list");
-  struct os_spare_stacks spares = {0, 0};
-  if (!loader || !before || !link) return spares;
-  spares.head = *loader + before[2] + 2 * sizeof(void *); /* it follows a list that is published */
-  spares.link = link[2];
+  /* It follows a list that is published. */
+  struct os_spare_stacks spares = {
+      os_glibc_list(_thread_db_rtld_global__dl_stack_user) + 2 * sizeof(void *),
+      _thread_db_pthread_list[OS_FIELD_OFFSET]};
   return spares;
 }
 

@@ -1,10 +1,10 @@
 #define _GNU_SOURCE 1
 #include "os_threads.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 #include <sys/syscall.h>
 
+#include "os_glibc.h"
 #include "os_process.h"
 
 static struct {
@@ -13,31 +13,21 @@ static struct {
   size_t link, id, keys, modules; /* offsets in a descriptor */
 } glibc;
 
-/* A field's symbol is three numbers: its size in bits, its count and its offset. */
-static size_t published(const char *symbol, int index, bool *found) {
-  const uint32_t *numbers = dlsym(RTLD_DEFAULT, symbol);
-  *found &= numbers != NULL;
-  return numbers ? numbers[index] : 0;
-}
-
 bool os_threads_init(void) {
-  const uintptr_t *loader = dlsym(RTLD_DEFAULT, "__nptl_rtld_global");
-  void (*static_info)(size_t *, size_t *) = dlsym(RTLD_DEFAULT, "_dl_get_tls_static_info");
-  if (!loader || !static_info) return false;
-  bool found = true;
+  if (!&__nptl_rtld_global || !_dl_get_tls_static_info || !_thread_db_pthread_tid) return false;
   size_t alignment;
-  static_info(&glibc.static_size, &alignment);
-  glibc.lists[0] = *loader + published("_thread_db_rtld_global__dl_stack_used", 2, &found);
-  glibc.lists[1] = *loader + published("_thread_db_rtld_global__dl_stack_user", 2, &found);
-  glibc.descriptor_size = published("_thread_db_sizeof_pthread", 0, &found);
-  glibc.key_block_size = published("_thread_db_sizeof_pthread_key_data_level2", 0, &found);
-  glibc.link = published("_thread_db_pthread_list", 2, &found);
-  glibc.id = published("_thread_db_pthread_tid", 2, &found);
-  glibc.keys = published("_thread_db_pthread_specific", 2, &found);
-  glibc.keys_size = published("_thread_db_pthread_specific", 0, &found) / 8 *
-                    published("_thread_db_pthread_specific", 1, &found);
-  glibc.modules = published("_thread_db_pthread_dtvp", 2, &found);
-  return found && glibc.id - glibc.link <= 60;
+  _dl_get_tls_static_info(&glibc.static_size, &alignment);
+  glibc.lists[0] = os_glibc_list(_thread_db_rtld_global__dl_stack_used);
+  glibc.lists[1] = os_glibc_list(_thread_db_rtld_global__dl_stack_user);
+  glibc.descriptor_size = _thread_db_sizeof_pthread;
+  glibc.key_block_size = _thread_db_sizeof_pthread_key_data_level2;
+  glibc.link = _thread_db_pthread_list[OS_FIELD_OFFSET];
+  glibc.id = _thread_db_pthread_tid[OS_FIELD_OFFSET];
+  glibc.keys = _thread_db_pthread_specific[OS_FIELD_OFFSET];
+  glibc.keys_size =
+      _thread_db_pthread_specific[OS_FIELD_BITS] / 8 * _thread_db_pthread_specific[OS_FIELD_COUNT];
+  glibc.modules = _thread_db_pthread_dtvp[OS_FIELD_OFFSET];
+  return glibc.id - glibc.link <= 60;
 }
 
 /* We cannot take glibc's lock, so a node may move to another list, or be unmapped, under us. */
@@ -62,6 +52,13 @@ bool os_threads_each(void (*visit)(void *context, uintptr_t thread, pid_t id), v
   return walk(glibc.lists[0], visit, context) && walk(glibc.lists[1], visit, context) &&
          fronts[0] == load_word((void *)glibc.lists[0]) &&
          fronts[1] == load_word((void *)glibc.lists[1]);
+}
+
+/* A signal would not tell: it can be sent to a main thread that has ended. */
+bool os_thread_has_ended(pid_t id) {
+  char byte = 0;
+  struct iovec place = {&byte, 1};
+  return syscall(SYS_process_vm_readv, id, &place, 1, &place, 1, 0) < 0 && errno == ESRCH;
 }
 
 struct os_range os_thread_descriptor(uintptr_t thread) {

@@ -20,6 +20,9 @@ bool os_threads_init(void);
  * false if the list changed meanwhile, so that some thread may have been missed. */
 bool os_threads_each(void (*visit)(void *context, uintptr_t thread, pid_t id), void *context);
 
+/* Some versions of glibc leave the id of a main thread that has called pthread_exit. */
+bool os_thread_has_ended(pid_t id);
+
 /* The descriptor holds a thread's argument, its result and its first 32 pthread keys. */
 struct os_range os_thread_descriptor(uintptr_t thread);
 

@@ -6,7 +6,7 @@
 
 #include <ucontext.h>
 
-#include "os.h"
+#include "os_signal.h"
 
 struct os_frame {
   uintptr_t pc; /* a return address */
@@ -122,7 +122,6 @@ static inline struct os_frame_layout os_frame_layout_at(uintptr_t return_address
 }
 
 static inline struct os_thread_state os_thread_state(const ucontext_t *interrupted) {
-  enum { RED_ZONE = 128 };
   const greg_t *general = interrupted->uc_mcontext.gregs;
   struct os_thread_state state;
   memset(&state, 0, sizeof state);
@@ -136,7 +135,7 @@ static inline struct os_thread_state os_thread_state(const ucontext_t *interrupt
     return state;
 
   /* Running code may also hold a pointer just below its stack pointer, or in a vector register. */
-  state.lowest_live -= RED_ZONE;
+  state.lowest_live -= OS_RED_ZONE;
   state.registers[1].start = interrupted->uc_mcontext.fpregs->_xmm;
   state.registers[1].end = interrupted->uc_mcontext.fpregs->_xmm + 16;
   return state;

@@ -49,7 +49,7 @@ static bool is_ours(const struct os_file *file) {
 bool os_writes_open(struct os_writes *writes) {
   writes->owner = getpid();
   writes->faults = adopt(syscall(SYS_userfaultfd, O_CLOEXEC | USER_MODE_ONLY));
-  writes->pagemap = adopt(syscall(SYS_openat, AT_FDCWD, "/proc/self/pagemap", O_CLOEXEC));
+  writes->pagemap = adopt(syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/pagemap", O_CLOEXEC));
   struct uffdio_api api = {.api = UFFD_API,
                            .features = PROTECT_UNPOPULATED | PROTECT_ASYNCHRONOUSLY};
   if (os_writes_intact(writes) && ioctl(writes->faults.descriptor, UFFDIO_API, &api) == 0) {

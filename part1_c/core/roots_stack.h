@@ -2,12 +2,12 @@
 #ifndef HEAPKIT_CORE_ROOTS_STACK_H
 #define HEAPKIT_CORE_ROOTS_STACK_H
 
-#include <signal.h>
 #include <sys/auxv.h>
 #include <ucontext.h>
 
 #include "os_readable.h"
 #include "os_self.h"
+#include "os_signal.h"
 #include "roots.h"
 
 /* Present if the program was built with AddressSanitizer. */
@@ -86,6 +86,14 @@ static NOINLINE __attribute__((unused)) void roots_visit_unknown_stack(struct ro
   explicit_bzero(words, sizeof words);
 }
 
+/* A coroutine's frames, after a signal has taken its thread to the signal stack. `end` may be 0. */
+static inline void roots_visit_interrupted_stack(struct roots_visit to, uintptr_t pointer,
+                                                 uintptr_t end) {
+  uintptr_t start = align_down(pointer - OS_RED_ZONE, sizeof(void *));
+  if (!os_is_readable(start)) start = align_up(start + 1, os_page_size()); /* a guard page */
+  end ? roots_visit_range(to, start, end) : roots_visit_unknown_stack(to, start);
+}
+
 /* Where the calling thread's stack lies, unless it is the initial one. May call malloc. */
 static inline bool roots_thread_stack(uintptr_t *bottom, uintptr_t *top) {
   pthread_attr_t attributes;
@@ -116,11 +124,16 @@ static inline void roots_each_frame(const void *stack_pointer, const void *known
     inside = bottom <= pointer && pointer < top;
   }
 
-  stack_t signal_stack;
-  if (known_end) {
+  struct os_signal_stack signal_stack = os_signal_stack_in_use();
+  if (signal_stack.end) {
+    roots_visit_range(to, pointer, signal_stack.end);
+    uintptr_t interrupted = signal_stack.interrupted;
+    if (interrupted &&
+        !(bottom <= interrupted && interrupted < top && os_is_mapped(interrupted, top))) {
+      roots_visit_interrupted_stack(to, interrupted, 0);
+    }
+  } else if (known_end) {
     roots_visit_range(to, pointer, (uintptr_t)known_end);
-  } else if (!sigaltstack(NULL, &signal_stack) && signal_stack.ss_flags & SS_ONSTACK) {
-    roots_visit_range(to, pointer, (uintptr_t)signal_stack.ss_sp + signal_stack.ss_size);
   } else if (!inside) {
     roots_visit_unknown_stack(to, pointer);
   } else if (!roots_hold_context_mark(pointer, top)) {

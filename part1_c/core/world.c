@@ -17,7 +17,8 @@ FAST_THREAD_LOCAL struct world_thread world_self;
 #define LAST_WAIT_NS ((uint64_t)2500 * 1000 * 1000)
 
 static uint32_t epoch;
-static uint32_t awaited; /* threads still to stop; only a hint for when to look again */
+static uint32_t awaited;  /* threads still to stop; only a hint for when to look again */
+static uint32_t arrivals; /* threads that have stopped, or begun to block during a stop */
 
 static struct {
   struct member {
@@ -27,6 +28,7 @@ static struct {
   size_t count, capacity;
   size_t moving;
   bool incomplete;
+  bool overdue; /* some thread has let a wait run out */
 } census;
 
 void world_init(void) {
@@ -47,6 +49,7 @@ static void stand_still(void *interrupted, const void *stack_pointer) {
   if (stop % 2 == 0 || world_self.stopped_in == stop) return;
   world_roots_locate(&world_self.stopped_at, stack_pointer);
   world_self.interrupted = interrupted;
+  __atomic_add_fetch(&arrivals, 1, __ATOMIC_SEQ_CST);
   __atomic_store_n(&world_self.stopped_in, stop, __ATOMIC_SEQ_CST);
   if (__atomic_sub_fetch(&awaited, 1, __ATOMIC_SEQ_CST) == 0) os_wake_all(&awaited);
   wait_for_end_of(stop);
@@ -69,6 +72,7 @@ void world_stop_self(void) {
 static void count_thread(void *unused, uintptr_t thread, pid_t id) {
   (void)unused;
   struct world_thread record = {0};
+  if (id && census.overdue && os_thread_has_ended(id)) id = 0;
   if (id && thread != (uintptr_t)pthread_self()) {
     census.incomplete |= !os_read_safely(&record, (uintptr_t)record_of(thread), sizeof record);
     if (record.activity == WORLD_EXEMPT) return;
@@ -94,18 +98,25 @@ static void await_stops(uint64_t patience) {
   }
 }
 
-/* Threads come and go meanwhile, so it takes a whole pass in which none moved. */
+/* Threads come and go meanwhile, so it takes a whole pass in which none moved. One that arrives
+ * during a pass did move: it may have started a thread that the pass had already counted as idle.
+ */
 static bool stop_others(void) {
   for (uint64_t patience = FIRST_WAIT_NS; patience < LAST_WAIT_NS;) {
     census.count = census.moving = 0;
     census.incomplete = false;
+    census.overdue = patience > FIRST_WAIT_NS;
     __atomic_store_n(&awaited, 0, __ATOMIC_SEQ_CST);
     if (__libc_single_threaded) {
       count_thread(NULL, (uintptr_t)pthread_self(), 1);
       return !census.incomplete;
     }
+    uint32_t arrived = __atomic_load_n(&arrivals, __ATOMIC_SEQ_CST);
     bool whole = os_threads_each(count_thread, NULL) && !census.incomplete;
-    if (whole && !census.moving) return true;
+    if (whole && !census.moving) {
+      if (arrived == __atomic_load_n(&arrivals, __ATOMIC_SEQ_CST)) return true;
+      continue;
+    }
     /* With nobody to wait for, a short sleep lets whoever is changing the list finish. */
     if (!census.moving) __atomic_store_n(&awaited, 1, __ATOMIC_SEQ_CST);
     await_stops(patience);
@@ -181,6 +192,8 @@ void world_each_thread(void (*visit)(void *context, const ucontext_t *interrupte
 
 static void start_blocking(struct world_position position) {
   world_self.blocked_at = position;
+  if (__atomic_load_n(&epoch, __ATOMIC_SEQ_CST) % 2)
+    __atomic_add_fetch(&arrivals, 1, __ATOMIC_SEQ_CST);
   __atomic_store_n(&world_self.activity, WORLD_BLOCKING, __ATOMIC_SEQ_CST);
 }
 

@@ -6,9 +6,10 @@
 #include <pthread.h>
 #include <ucontext.h>
 
+#include "os_signal.h"
 #include "roots.h"
 
-/* Call once, before the rest. It may call malloc. */
+/* Call once, before the rest. */
 void world_init(void);
 
 /* Runs `body` while all other threads stand still and no library can be loaded or unloaded. Returns
@@ -47,7 +48,7 @@ void world_exempt_self(void);
 struct world_position {
   const char *stack_pointer;
   void *fake_stack; /* AddressSanitizer's, if the program has it */
-  bool on_signal_stack;
+  struct os_signal_stack signal_stack;
 };
 
 enum world_activity { WORLD_ACTIVE, WORLD_BLOCKING, WORLD_EXEMPT };

@@ -13,12 +13,14 @@ void world_set_stack_finder(const void *(*end_of)(const void *stack_pointer)) {
   stack_finder = end_of;
 }
 
+static uintptr_t end_of_stack(uintptr_t pointer) {
+  return stack_finder ? (uintptr_t)stack_finder((const void *)pointer) : 0;
+}
+
 void world_roots_locate(struct world_position *position, const void *stack_pointer) {
-  stack_t signal_stack;
   position->stack_pointer = stack_pointer;
   position->fake_stack = __asan_get_current_fake_stack ? __asan_get_current_fake_stack() : NULL;
-  position->on_signal_stack =
-      !sigaltstack(NULL, &signal_stack) && signal_stack.ss_flags & SS_ONSTACK;
+  position->signal_stack = os_signal_stack_in_use();
 }
 
 /* For memory whose bounds are a guess, or that may go away: it ends where reading fails. */
@@ -57,14 +59,20 @@ static void visit_stacks(uintptr_t thread, const struct world_position *position
   bool initial = os_thread_is_initial(thread);
   uintptr_t top = initial ? roots_initial_stack_top() : os_thread_static_storage(thread).start;
   uintptr_t pointer = align_up((uintptr_t)position->stack_pointer, sizeof(void *));
-  const void *known_end = stack_finder ? stack_finder(position->stack_pointer) : NULL;
 
+  uintptr_t interrupted = position->signal_stack.interrupted;
+  if (interrupted && !stack_reaches(initial, interrupted, top)) {
+    roots_visit_interrupted_stack(frames, interrupted, end_of_stack(interrupted));
+  }
+
+  uintptr_t known_end = position->signal_stack.end;
+  if (!known_end) known_end = end_of_stack(pointer);
   if (known_end) {
-    roots_visit_range(frames, pointer, (uintptr_t)known_end);
-    if (pointer < top && top <= (uintptr_t)known_end) return;
+    roots_visit_range(frames, pointer, known_end);
+    if (pointer < top && top <= known_end) return;
   } else if (!stack_reaches(initial, pointer, top)) {
     roots_visit_unknown_stack(frames, pointer);
-  } else if (!position->on_signal_stack && !roots_hold_context_mark(pointer, top)) {
+  } else if (!roots_hold_context_mark(pointer, top)) {
     roots_visit_range(frames, pointer, top);
     return;
   }

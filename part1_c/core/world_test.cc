@@ -72,6 +72,32 @@ TEST_F(World, NoThreadMovesDuringAStopWhileThreadsComeAndGo) {
   for (std::thread &thread : threads) thread.join();
 }
 
+// The creator of a thread blocks signals, so it can start one after it has been told to stop.
+TEST_F(World, AThreadStartedByALatecomerIsStoppedToo) {
+  static std::atomic<bool> stopping, stopped, ran_while_stopped;
+  std::atomic<bool> done{false};
+  std::thread creator([&done] {
+    while (!done) {
+      std::thread([] {
+        while (stopping) ran_while_stopped = ran_while_stopped || stopped;
+      }).join();
+    }
+  });
+  auto watch = [](void *) {
+    stopped = true;
+    usleep(100);
+    stopping = stopped = false;
+  };
+  for (int round = 0; round < 300; round++) {
+    usleep(50 + round);
+    stopping = true;
+    EXPECT_TRUE(world_run_stopped(watch, nullptr));
+  }
+  done = true;
+  creator.join();
+  EXPECT_FALSE(ran_while_stopped);
+}
+
 thread_local volatile uintptr_t thread_token;
 
 TEST_F(World, FindsWhatAThreadWithBlockedSignalsHolds) {

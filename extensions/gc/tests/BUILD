@@ -66,6 +66,7 @@ cc_library(
 cc_binary(
     name = "cases_client",
     srcs = CASES,
+    linkopts = ["-rdynamic"],  # for the plugin
     deps = [
         "//extensions/gc:gc_client",
         "//tools:stopwatch",

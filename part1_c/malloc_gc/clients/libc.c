@@ -8,6 +8,7 @@
 #include <pwd.h>
 #include <regex.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <ucontext.h>
@@ -148,11 +149,33 @@ CASE(stacks_from_malloc) {
   CHECK(is_text(text));
 }
 
+static void take_signal_in_coroutine(void) {
+  void *text;
+  put_text(&text);
+  raise(SIGUSR1);
+  CHECK(is_text(text));
+}
+
+CASE(signal_stack_over_a_coroutine) {
+  CHECK(!sigaltstack(&(stack_t){.ss_sp = malloc(100000), .ss_size = 100000}, NULL));
+  sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_another_stack, .sa_flags = SA_ONSTACK},
+            0);
+  ucontext_t here, there;
+  getcontext(&there);
+  there.uc_stack.ss_sp =
+      mmap(0, 100000, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  there.uc_stack.ss_size = 100000;
+  there.uc_link = &here;
+  makecontext(&there, take_signal_in_coroutine, 0);
+  swapcontext(&here, &there);
+}
+
 static SEPARATE void drop_a_pair(void) {
   *(void *volatile *)malloc(8) = malloc(8);
 }
 
-/* The stack is a block, so the collector's own frames are searched too, and may keep a neighbour. */
+/* The stack is a block, so the collector's own frames are searched too, and may keep a neighbour.
+ */
 static void collect_above_own_stack(void) {
   int before = inuse_chunks();
   for (int i = 0; i < 100; i++) drop_a_pair();

@@ -30,15 +30,19 @@ static void *guarded_stack(void) {
   return memory + STACK_SIZE;
 }
 
-static void *run_coroutine(void *stack) {
-  void *local;
-  on_own_stack = plant(&local);
+static void switch_to(void (*body)(void), void *stack) {
   ucontext_t caller, coroutine;
   assert(getcontext(&coroutine) == 0);
   coroutine.uc_stack = (stack_t){.ss_sp = stack, .ss_size = STACK_SIZE};
   coroutine.uc_link = &caller;
-  makecontext(&coroutine, on_the_other_stack, 0);
+  makecontext(&coroutine, body, 0);
   assert(swapcontext(&caller, &coroutine) == 0);
+}
+
+static void *run_coroutine(void *stack) {
+  void *local;
+  on_own_stack = plant(&local);
+  switch_to(on_the_other_stack, stack);
   assert(survives(on_own_stack));
   return NULL;
 }
@@ -114,6 +118,26 @@ CASE(coroutine_stack_inside_the_threads_own) {
 
 CASE(signal_stack) {
   check_every_role(run_handler, guarded_stack());
+}
+
+static void take_signal_in_coroutine(void) {
+  void *local;
+  struct witness *witness = plant(&local);
+  static char *signal_stack;
+  if (!signal_stack) signal_stack = guarded_stack();
+  run_handler(signal_stack);
+  assert(survives(witness));
+}
+
+static void *run_handler_over_coroutine(void *stack) {
+  switch_to(take_signal_in_coroutine, stack);
+  return NULL;
+}
+
+CASE(signal_stack_over_a_coroutine) {
+  check_every_role(run_handler_over_coroutine, guarded_stack());
+  someone_else_collects = false;
+  check_every_role(run_handler_over_coroutine, GC_MALLOC_ATOMIC(STACK_SIZE));
 }
 
 static void *run_handler_in_own_frame(void *unused) {

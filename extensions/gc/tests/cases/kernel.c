@@ -1,0 +1,116 @@
+/* Corners of the kernel and of glibc where a collector can lose track of threads or of writes. */
+#include "extensions/gc/tests/cases/cases.h"
+
+#include <dlfcn.h>
+#include <linux/io_uring.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+
+/* Has io_uring read `size` bytes from `file` into its registered buffer. */
+static void read_fixed(int ring, const struct io_uring_params *layout, int file, void *buffer,
+                       unsigned size) {
+  const int both = PROT_READ | PROT_WRITE;
+  char *queue = mmap(NULL, 4096, both, MAP_SHARED, ring, IORING_OFF_SQ_RING);
+  struct io_uring_sqe *entry = mmap(NULL, 4096, both, MAP_SHARED, ring, IORING_OFF_SQES);
+  *entry = (struct io_uring_sqe){.opcode = IORING_OP_READ_FIXED,
+                                 .fd = file,
+                                 .addr = (uintptr_t)buffer,
+                                 .len = size,
+                                 .off = -1};
+  *(unsigned *)(queue + layout->sq_off.tail) = 1;
+  assert(syscall(SYS_io_uring_enter, ring, 1, 1, IORING_ENTER_GETEVENTS, NULL, 0) == 1);
+}
+
+CASE(pointer_written_through_a_pinned_page) {
+  static void **volatile old;
+  old = memset(GC_MALLOC(8 * MB), 0, 8 * MB);
+  struct io_uring_params layout = {0};
+  struct iovec buffer = {old + 4096, 4096};
+  int ring = (int)syscall(SYS_io_uring_setup, 4, &layout), channel[2];
+  /* Where the kernel refuses io_uring, no page can be pinned. */
+  if (ring < 0 || syscall(SYS_io_uring_register, ring, IORING_REGISTER_BUFFERS, &buffer, 1)) return;
+  for (GC_word goal = GC_get_gc_no() + 6; GC_get_gc_no() < goal;) churn(MB / 16);
+
+  static void *volatile courier;
+  struct witness *witness = plant((void *)&courier);
+  assert(pipe(channel) == 0 && write(channel[1], (void *)&courier, 8) == 8);
+  courier = NULL;
+  read_fixed(ring, &layout, channel[0], buffer.iov_base, 8);
+  assert(survives(witness));
+}
+
+static atomic_bool world_is_stopped;
+
+static void linger_while_stopped(GC_EventType event) {
+  if (event != GC_EVENT_POST_STOP_WORLD) return;
+  world_is_stopped = true;
+  reach_step(2);
+  usleep(50000);
+  world_is_stopped = false;
+}
+
+static void *register_and_run(void *unused) {
+  assert(GC_register_my_thread(&(struct GC_stack_base){&unused}) == GC_SUCCESS);
+  assert(!world_is_stopped);
+  return unused;
+}
+
+static void *start_one_during_a_stop(void *unused) {
+  reach_step(1);
+  await_step(2);
+  pthread_join(start_thread(register_and_run, NULL), NULL);
+  return unused;
+}
+
+static void *block(void *unused) {
+  return GC_do_blocking(start_one_during_a_stop, unused);
+}
+
+CASE(thread_born_in_a_blocking_section_waits_for_the_collection) {
+  GC_INIT();
+  pthread_t thread = start_thread(block, NULL);
+  await_step(1);
+  GC_set_on_collection_event(linger_while_stopped);
+  GC_gcollect();
+  pthread_join(thread, NULL);
+}
+
+static void *collect_after_main(void *unused) {
+  usleep(20000);
+  GC_word before = GC_get_gc_no();
+  GC_gcollect();
+  assert(GC_get_gc_no() == before + 1);
+  puts("passed");
+  exit(0);
+  return unused;
+}
+
+CASE(main_thread_ends_and_keeps_its_id) {
+  static int elsewhere;
+  GC_INIT();
+  start_thread(collect_after_main, NULL);
+  syscall(SYS_set_tid_address, &elsewhere); /* so the kernel clears this in place of the id */
+  pthread_exit(NULL);
+}
+
+/* The plugin's constructor calls this, with the loader's lock held. */
+void while_plugin_loads(void) {
+  if (!getenv("ALLOCATE_WHILE_LOADING")) return;
+  reach_step(1);
+  usleep(20000);
+  assert(GC_MALLOC(16));
+}
+
+static void *load_plugin(void *unused) {
+  assert(dlopen(getenv("PLUGIN"), RTLD_NOW));
+  return unused;
+}
+
+CASE(first_use_races_with_a_library_constructor) {
+  setenv("ALLOCATE_WHILE_LOADING", "1", true);
+  pthread_t thread = start_thread(load_plugin, NULL);
+  await_step(1);
+  assert(GC_MALLOC(16));
+  pthread_join(thread, NULL);
+}
