@@ -106,7 +106,7 @@ void barrier_renew(void) {
   size_t top = heap.pages.top, first = 0, end = 0;
   unguard_freed_pages(top);
   /* Pinning a page counts as a write, but the writes that follow it would pass a new guard. */
-  if (os_has_pinned_pages()) return;
+  if (os_may_have_pinned_pages()) return;
   for (size_t word = 0; word * 64 < top; word++) {
     for (uint64_t bare = heap.old[word] & ~heap.guarded[word]; bare; bare &= bare - 1) {
       size_t page = word * 64 + (size_t)__builtin_ctzll(bare);

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/capability.h>
 #include <linux/futex.h>
 #include <sched.h>
 #include <sys/syscall.h>
@@ -123,14 +124,39 @@ size_t os_resident_bytes(void) {
   return (size_t)pages[1] * os_page_size();
 }
 
-static void parse_pinned(void *kilobytes, char *line) {
-  if (strncmp(line, "VmPin:", 6) == 0) parse_numbers(kilobytes, line + 6);
+struct pin_status {
+  long long pinned, mapped, private_data; /* kilobytes */
+  bool uncounted;
+};
+
+static void parse_pin_status(void *context, char *line) {
+  struct pin_status *status = context;
+  const char *name = strsep(&line, ":");
+  if (strcmp(name, "VmPin") == 0) status->pinned = strtoll(line, NULL, 10);
+  if (strcmp(name, "VmSize") == 0) status->mapped = strtoll(line, NULL, 10);
+  if (strcmp(name, "VmData") == 0) status->private_data = strtoll(line, NULL, 10);
+  if (strcmp(name, "CapEff") == 0) status->uncounted = strtoull(line, NULL, 16) >> CAP_IPC_LOCK & 1;
 }
 
-bool os_has_pinned_pages(void) {
-  long long kilobytes[2] = {0, 0};
-  each_line("/proc/thread-self/status", parse_pinned, kilobytes);
-  return kilobytes[0] > 0;
+static void find_ring(void *found, const struct os_mapping *mapping) {
+  *(bool *)found |= strstr(mapping->name, "[io_uring]") != NULL;
+}
+
+bool os_may_have_pinned_pages(void) {
+  struct pin_status status = {0};
+  each_line("/proc/thread-self/status", parse_pin_status, &status);
+  if (status.pinned || !status.uncounted) return status.pinned;
+  /* io_uring does not count a privileged process's pins, so its rings have to tell. They are
+   * shared mappings, and the long list is read again only when the sum of those may have changed.
+   */
+  static long long searched_at;
+  static bool has_ring;
+  if (searched_at != status.mapped - status.private_data) {
+    searched_at = status.mapped - status.private_data;
+    has_ring = false;
+    os_each_mapping(find_ring, &has_ring);
+  }
+  return has_ring;
 }
 
 void os_wait(uint32_t *word, uint32_t expected, uint64_t nanoseconds) {

@@ -25,8 +25,9 @@ size_t os_memory_limit(void);
 
 size_t os_resident_bytes(void);
 
-/* Whether a device or io_uring has lasting access to some pages, past the page tables. */
-bool os_has_pinned_pages(void);
+/* Whether a device or io_uring may write to some pages past the page tables. One caller at a time.
+ */
+bool os_may_have_pinned_pages(void);
 
 /* Sleeps while `*word` is `expected`, until os_wake_all or the timeout. May return early. */
 void os_wait(uint32_t *word, uint32_t expected, uint64_t nanoseconds);

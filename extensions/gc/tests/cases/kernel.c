@@ -7,36 +7,45 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
-/* Has io_uring read `size` bytes from `file` into its registered buffer. */
-static void read_fixed(int ring, const struct io_uring_params *layout, int file, void *buffer,
-                       unsigned size) {
+struct ring {
+  int file;
+  unsigned *tail;
+  struct io_uring_sqe *entries;
+};
+
+/* Fails where the kernel refuses io_uring, and then no page can be pinned. */
+static bool pin(struct ring *ring, void *buffer, size_t size) {
   const int both = PROT_READ | PROT_WRITE;
-  char *queue = mmap(NULL, 4096, both, MAP_SHARED, ring, IORING_OFF_SQ_RING);
-  struct io_uring_sqe *entry = mmap(NULL, 4096, both, MAP_SHARED, ring, IORING_OFF_SQES);
-  *entry = (struct io_uring_sqe){.opcode = IORING_OP_READ_FIXED,
-                                 .fd = file,
-                                 .addr = (uintptr_t)buffer,
-                                 .len = size,
-                                 .off = -1};
-  *(unsigned *)(queue + layout->sq_off.tail) = 1;
-  assert(syscall(SYS_io_uring_enter, ring, 1, 1, IORING_ENTER_GETEVENTS, NULL, 0) == 1);
+  struct io_uring_params layout = {0};
+  ring->file = (int)syscall(SYS_io_uring_setup, 4, &layout);
+  if (ring->file < 0) return false;
+  char *queue = mmap(NULL, 4096, both, MAP_SHARED, ring->file, IORING_OFF_SQ_RING);
+  ring->tail = (unsigned *)(queue + layout.sq_off.tail);
+  ring->entries = mmap(NULL, 4096, both, MAP_SHARED, ring->file, IORING_OFF_SQES);
+  return syscall(SYS_io_uring_register, ring->file, IORING_REGISTER_BUFFERS,
+                 &(struct iovec){buffer, size}, 1) == 0;
+}
+
+static void read_into_pinned(struct ring *ring, int file, void **slot) {
+  ring->entries[0] = (struct io_uring_sqe){
+      .opcode = IORING_OP_READ_FIXED, .fd = file, .addr = (uintptr_t)slot, .len = 8, .off = -1};
+  *ring->tail = 1;
+  assert(syscall(SYS_io_uring_enter, ring->file, 1, 1, IORING_ENTER_GETEVENTS, NULL, 0) == 1);
 }
 
 CASE(pointer_written_through_a_pinned_page) {
   static void **volatile old;
   old = memset(GC_MALLOC(8 * MB), 0, 8 * MB);
-  struct io_uring_params layout = {0};
-  struct iovec buffer = {old + 4096, 4096};
-  int ring = (int)syscall(SYS_io_uring_setup, 4, &layout), channel[2];
-  /* Where the kernel refuses io_uring, no page can be pinned. */
-  if (ring < 0 || syscall(SYS_io_uring_register, ring, IORING_REGISTER_BUFFERS, &buffer, 1)) return;
+  struct ring ring;
+  if (!pin(&ring, old + 4096, 4096)) return;
   for (GC_word goal = GC_get_gc_no() + 6; GC_get_gc_no() < goal;) churn(MB / 16);
 
   static void *volatile courier;
   struct witness *witness = plant((void *)&courier);
+  int channel[2];
   assert(pipe(channel) == 0 && write(channel[1], (void *)&courier, 8) == 8);
   courier = NULL;
-  read_fixed(ring, &layout, channel[0], buffer.iov_base, 8);
+  read_into_pinned(&ring, channel[0], old + 4096);
   assert(survives(witness));
 }
 
