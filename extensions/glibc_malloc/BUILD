@@ -7,6 +7,7 @@ cc_binary(
     # An optimiser would remove the very calls that are on show.
     copts = ["-O0"],
     linkopts = ["-pthread"],
+    visibility = ["//:__pkg__"],
     deps = ["//part2_lang/c:lesson"],
 )
 
@@ -14,6 +15,7 @@ py_binary(
     name = "diagram",
     srcs = ["diagram.py"],
     data = ["diagram.dot"],
+    visibility = ["//:__pkg__"],
     deps = ["//tools:cli"],
 )
 

@@ -3,6 +3,7 @@ load("//tools:defs.bzl", "gtest")
 cc_binary(
     name = "haiku",
     srcs = ["haiku.c"],
+    visibility = ["//:__pkg__"],
 )
 
 gtest(

@@ -19,6 +19,7 @@ py_binary(
         "stacks.py",
     ],
     data = [":workload"],
+    visibility = ["//:__pkg__"],
     deps = [
         "//tools:bench",
         "//tools:cli",

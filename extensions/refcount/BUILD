@@ -106,6 +106,7 @@ py_binary(
     name = "refcount",
     srcs = ["example/main.py"],
     main = "example/main.py",
+    visibility = ["//:__pkg__"],
     deps = [
         ":example_binding",
         "//tools:cli",
@@ -130,6 +131,7 @@ py_binary(
     srcs = glob(["timings/*.py"]),
     data = ["timings/native"],
     main = "timings/benchmark.py",
+    visibility = ["//:__pkg__"],
     deps = [
         ":example_binding",
         "//tools:bench",

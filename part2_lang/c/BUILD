@@ -10,6 +10,7 @@ cc_binary(
     srcs = ["in_c.c"],
     # An optimiser would remove the very calls that are on show.
     copts = ["-O0"],
+    visibility = ["//:__pkg__"],
     deps = [":lesson"],
 )
 

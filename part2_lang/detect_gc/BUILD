@@ -52,12 +52,14 @@ cc_binary(
 py_binary(
     name = "detect_gc",
     srcs = ["detect_gc.py"],
+    visibility = ["//:__pkg__"],
     deps = [":experiment"],
 )
 
 py_binary(
     name = "benchmark",
     srcs = ["benchmark.py"],
+    visibility = ["//:__pkg__"],
     deps = [":experiment"],
 )
 

@@ -2,6 +2,7 @@ py_binary(
     name = "java",
     srcs = ["java.py"],
     data = glob(["*.java"]),
+    visibility = ["//:__pkg__"],
     deps = ["//tools:cli"],
 )
 

@@ -6,6 +6,7 @@ py_binary(
         "pools.py",
         "python.py",
     ],
+    visibility = ["//:__pkg__"],
     deps = ["//tools:cli"],
 )
 
