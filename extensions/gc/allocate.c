@@ -10,6 +10,8 @@
 #include "extensions/gc/report.h"
 #include "part1_c/core/world.h"
 
+enum { WIPED_WORDS = 65 }; /* odd, so that no padding lies between them and the return address */
+
 /* By requested size: where its cursor is in a row, in bytes. That saves the fast path all
  * arithmetic. */
 static uint16_t cursor_offsets[SMALL_LIMIT + 1];
@@ -38,13 +40,28 @@ static void *try_allocate(size_t size, unsigned kind, size_t filled) {
   return large_allocate(self, kind, padded(size), filled);
 }
 
-static NOINLINE void *allocate_with_care(size_t size, unsigned kind, size_t filled) {
+static NOINLINE void *allocate_or_fail(size_t size, unsigned kind, size_t filled) {
   void *object = try_allocate(size, kind, filled);
   /* Finalized objects are freed only by the next collection. */
   for (int retries = 0; unlikely(!object) && retries < 2 && finalizers_ever_ran(); retries++) {
     object = try_allocate(size, kind, filled);
   }
   return likely(object) ? object : report_out_of_memory(size);
+}
+
+/* Our frames have saved the client's registers. Left behind, such a copy becomes the padding of
+ * some later frame, where it can keep a whole dead structure alive. As a tail call, this wipes them
+ * all. */
+static NOINLINE void *wipe_frames_and_return(void *object) {
+  volatile uintptr_t frames[WIPED_WORDS];
+#pragma GCC unroll 128
+  for (size_t i = 0; i < WIPED_WORDS; i++) frames[i] = 0;
+  (void)frames;
+  return object;
+}
+
+static NOINLINE void *allocate_with_care(size_t size, unsigned kind, size_t filled) {
+  return wipe_frames_and_return(allocate_or_fail(size, kind, filled));
 }
 
 static NOINLINE void *allocate_after_window(size_t size, unsigned kind, struct cursor *cursor) {

@@ -57,3 +57,24 @@ CASE(search_of_a_coroutine_stack_stays_out_of_our_tables) {
     assert(finalized > 900);
   }
 }
+
+/* Whether the dead stack just below the caller's frame holds the inverse of `hidden`. */
+NOINLINE static bool lies_below(uintptr_t hidden) {
+  volatile uintptr_t dead[48];
+  keep_alive((void *)dead);
+  bool found = false;
+  for (size_t i = 0; i < 48; i++) found |= ~dead[i] == hidden;
+  return found;
+}
+
+#if defined(__x86_64__)
+CASE(allocation_leaves_no_saved_register_on_the_stack) {
+  GC_INIT();
+  scrub_stack();
+  register uintptr_t held __asm__("r15") = 0x5eed5eed5eed;
+  __asm__ volatile("" : "+r"(held));
+  keep_alive(GC_MALLOC(MB));
+  __asm__ volatile("" : : "r"(held));
+  assert(!lies_below(~(uintptr_t)0x5eed5eed5eed));
+}
+#endif
