@@ -31,7 +31,7 @@ PICTURES = [
         detect_garbage("reassignment", *EVERY_STEP),
         {f"step-00{step}": f"_reassignment_{step}" for step in (1, 2, 3, 5)},
     ),
-    (Step("find_leaks", "//extensions/find_leaks", DRAW, status=23), {"heap": "_example"}),
+    (Step("find_leaks", "//extensions/find_leaks", DRAW), {"heap": "_example"}),
     (Step("glibc_malloc", "//extensions/glibc_malloc:diagram", HERE), {"glibc_malloc": ""}),
     (
         Step("timing", "//part1_c/timing", HERE),

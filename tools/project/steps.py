@@ -1,5 +1,6 @@
 """One run of a task's program, as the tour, the benchmarks and the pictures list them."""
 
+import os
 import shlex
 import shutil
 import subprocess
@@ -16,7 +17,6 @@ class Step:
     target: str
     arguments: Sequence[str] = ()
     program: str = ""  # its path in the runfiles, where an alias hides it
-    status: int = 0  # that a good run ends with
     needs: str = ""  # a program that bazelw does not install
 
     def command_line(self) -> str:
@@ -35,13 +35,14 @@ class Step:
         done = subprocess.run(
             [program, *self.arguments],
             cwd=folder,
+            env={**os.environ, "BUILD_WORKING_DIRECTORY": str(folder.absolute())},  # as Bazel does
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             check=False,
         )
         output = done.stdout.decode(errors="replace")
-        if done.returncode != self.status:
+        if done.returncode:
             raise cli.UserError(
                 f"{self.command_line()} ended with status {done.returncode}\n{output[-2000:]}"
             )

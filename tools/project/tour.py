@@ -26,7 +26,7 @@ STEPS = [
     Step("refcount", "//extensions/refcount"),
     Step("gc", "//extensions/gc"),
     Step("malloc", "//extensions/malloc"),
-    Step("find_leaks", "//extensions/find_leaks", ["--draw", "find_leaks.png"], status=23),
+    Step("find_leaks", "//extensions/find_leaks", ["--draw", "find_leaks.png"]),
     Step("glibc_malloc", "//extensions/glibc_malloc"),
     Step("haiku", "//extensions/haiku"),
     Step("profiling", "//extensions/profiling", ["--allocator", "gc", *HERE], needs="perf"),
