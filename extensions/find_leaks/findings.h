@@ -1,7 +1,7 @@
 /* How a checked process tells the command what it has lost: through a file in a private folder.
  *
  * A process makes an empty file named PID as it starts. At its end it fills that file and renames
- * it to PID.TIME, so a file without a dot means that the check never happened. The file holds
+ * it to PID.TIME, so a file with no dotted twin means that the check never happened. The file holds
  *
  *   a findings_header,
  *   its modules, then its frames, which are left out if nothing was lost,
@@ -21,8 +21,10 @@ enum { MAX_DEPTH = 256, DEFAULT_DEPTH = 30 };
 
 enum ending {
   ENDED_BY_EXIT,
-  ENDED_ABRUPTLY, /* by _exit or the like, and checked at that moment */
+  ENDED_PARTLY_UNSEEN, /* checked, but some blocks came straight from glibc's malloc */
+  ENDED_ABRUPTLY,      /* by _exit or the like, and checked at that moment */
   ENDED_WITH_OWN_MALLOC,
+  ENDED_INSIDE_MALLOC, /* by a signal handler */
   ENDED_UNSTOPPABLE,   /* some thread would not stop */
   ENDED_WITHOUT_MEANS, /* no memory, or no /proc */
 };

@@ -89,7 +89,8 @@ void hk_unlock(void *owner);
 /* An object like any other: retain it, release it, keep it in a field. */
 typedef struct hk_weak hk_weak;
 
-/* Borrows `target`. New: a weak reference to it, or NULL with errno set to ENOMEM. */
+/* Borrows `target`. New: a weak reference to it, or NULL with errno set to ENOMEM. NULL gives NULL.
+ */
 hk_weak *hk_weak_new(void *target);
 
 /* Borrows `weak`. New: its target, or NULL if that has died or `weak` is NULL. */

@@ -16,6 +16,7 @@ static void visit_nothing(void *weak, hk_visitor *visitor, void *context) {
 static const hk_type weak_type = {.name = "weak reference", .visit = visit_nothing};
 
 hk_weak *hk_weak_new(void *target) {
+  if (!target) return NULL;
   hk_weak **shared = &header_of(target)->weak;
   gate_enter();
   hk_weak *weak = hk_retain(__atomic_load_n(shared, __ATOMIC_ACQUIRE));

@@ -6,6 +6,7 @@
 #include <linux/capability.h>
 #include <linux/futex.h>
 #include <sched.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 enum { LINE_SIZE = 1024 };
@@ -122,6 +123,12 @@ size_t os_resident_bytes(void) {
   long long pages[2] = {0, 0};
   each_line("/proc/thread-self/statm", parse_numbers, pages);
   return (size_t)pages[1] * os_page_size();
+}
+
+bool os_address_space_is_limited(void) {
+  struct rlimit all, data;
+  return !getrlimit(RLIMIT_AS, &all) && !getrlimit(RLIMIT_DATA, &data) &&
+         (all.rlim_cur != RLIM_INFINITY || data.rlim_cur != RLIM_INFINITY);
 }
 
 struct pin_status {

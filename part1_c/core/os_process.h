@@ -25,6 +25,9 @@ size_t os_memory_limit(void);
 
 size_t os_resident_bytes(void);
 
+/* By `ulimit -v` or `ulimit -d`. */
+bool os_address_space_is_limited(void);
+
 /* Whether a device or io_uring may write to some pages past the page tables. One caller at a time.
  */
 bool os_may_have_pinned_pages(void);

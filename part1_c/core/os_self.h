@@ -9,10 +9,10 @@
 #include "os.h"
 #include "os_glibc.h"
 
-/* The thread's descriptor, and the thread-locals that lie at a fixed distance from it. */
-static inline void os_self_storage(uintptr_t *start, uintptr_t *end) {
+/* A thread's descriptor, and the thread-locals that lie at a fixed distance from it. */
+static inline void os_self_storage(uintptr_t thread, uintptr_t *start, uintptr_t *end) {
   const size_t least_descriptor = 1600; /* reaches past the table of pthread keys */
-  *start = (uintptr_t)pthread_self();
+  *start = thread;
   *end = *start + least_descriptor;
   if (!&_thread_db_sizeof_pthread || !_dl_get_tls_static_info) return;
   size_t size, alignment;
@@ -23,6 +23,12 @@ static inline void os_self_storage(uintptr_t *start, uintptr_t *end) {
 #else
   *end += size;
 #endif
+}
+
+/* The thread that exec made. It was the first on its list, so it stays the last. */
+static inline uintptr_t os_initial_thread(void) {
+  uintptr_t last = os_glibc_list(_thread_db_rtld_global__dl_stack_user) + sizeof(void *);
+  return load_word((const void *)last) - _thread_db_pthread_list[OS_FIELD_OFFSET];
 }
 
 /* The length of one of glibc's circular lists of threads, or 3 if it cannot be told. Other threads'

@@ -4,19 +4,17 @@
 #include <pthread.h>
 #include <sys/syscall.h>
 
-#include "os_glibc.h"
 #include "os_process.h"
+#include "os_self.h"
 
 static struct {
   uintptr_t lists[2]; /* threads on stacks that glibc made, and on other stacks */
-  size_t descriptor_size, static_size, key_block_size, keys_size;
+  size_t descriptor_size, key_block_size, keys_size;
   size_t link, id, keys, modules; /* offsets in a descriptor */
 } glibc;
 
 bool os_threads_init(void) {
   if (!&__nptl_rtld_global || !_dl_get_tls_static_info || !_thread_db_pthread_tid) return false;
-  size_t alignment;
-  _dl_get_tls_static_info(&glibc.static_size, &alignment);
   glibc.lists[0] = os_glibc_list(_thread_db_rtld_global__dl_stack_used);
   glibc.lists[1] = os_glibc_list(_thread_db_rtld_global__dl_stack_user);
   glibc.descriptor_size = _thread_db_sizeof_pthread;
@@ -66,12 +64,9 @@ struct os_range os_thread_descriptor(uintptr_t thread) {
 }
 
 struct os_range os_thread_static_storage(uintptr_t thread) {
-  uintptr_t end = thread + glibc.descriptor_size;
-#if defined(__x86_64__)
-  return (struct os_range){end - glibc.static_size, end};
-#else
-  return (struct os_range){thread, end + glibc.static_size};
-#endif
+  struct os_range storage;
+  os_self_storage(thread, &storage.start, &storage.end);
+  return storage;
 }
 
 bool os_thread_key_block(uintptr_t thread, size_t index, struct os_range *block) {
@@ -90,8 +85,7 @@ uintptr_t os_thread_module_storage(uintptr_t thread, size_t module) {
 }
 
 bool os_thread_is_initial(uintptr_t thread) {
-  /* It was the first on its list, so it stays the last. */
-  return load_word((uintptr_t *)glibc.lists[1] + 1) == thread + glibc.link;
+  return thread == os_initial_thread();
 }
 
 /* glibc's sigaction refuses our signal, so we use the kernel's. */

@@ -22,7 +22,7 @@ static inline void roots_each_solo(const void *stack_pointer, const void *known_
   /* The loader does not list the fixed thread-locals of a library that was dlopened. */
   roots_each_thread_local(visit, context);
   uintptr_t start, end;
-  os_self_storage(&start, &end);
+  os_self_storage((uintptr_t)pthread_self(), &start, &end);
   roots_visit_range(to, start, end);
   for (pthread_key_t key = 0; key < PTHREAD_KEYS_MAX; key++) {
     roots_visit_word(to, pthread_getspecific(key));

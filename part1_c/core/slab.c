@@ -33,6 +33,8 @@ enum place { IN_CLASS, IN_PAGES, IN_MAPPING };
 
 static enum place place_for(size_t size, size_t alignment, size_t class_max) {
   if (size > GIANT || alignment > GIANT) return IN_MAPPING;
+  /* The heap gives memory back, but keeps the addresses. */
+  if (size >= GIANT_IF_MOVED && os_address_space_is_limited()) return IN_MAPPING;
   return size <= class_max && alignment <= SLAB_PAGE_SIZE ? IN_CLASS : IN_PAGES;
 }
 
@@ -209,7 +211,8 @@ void *slab_resize_slowly(void *block, size_t size) {
 bool slab_trim(void) {
   int saved_errno = errno;
   slab_thread_empty();
-  bool any = slab_heap_trim();
+  bool any = slab_shard_trim();
+  any |= slab_heap_trim();
   errno = saved_errno;
   return any;
 }

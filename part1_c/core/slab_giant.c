@@ -10,7 +10,8 @@ static struct giant {
   size_t size;
 } * giants;
 static size_t count, capacity;
-static bool last_was_dense; /* which decides whether the next gets huge pages */
+static size_t
+    dense_size; /* of the last one freed, if it was full; a like one then gets huge pages */
 
 static struct giant *find(const void *block) {
   for (size_t i = 0; i < count; i++) {
@@ -19,9 +20,13 @@ static struct giant *find(const void *block) {
   return NULL;
 }
 
+/* Judges by samples from all but the last quarter, which may be room to grow. */
 static bool is_dense(const struct giant *giant) {
-  return giant->size >= 2 * OS_HUGE_PAGE_SIZE &&
-         pages_huge_is_dense(giant->start + giant->size / 2);
+  bool dense = giant->size >= 8 * OS_HUGE_PAGE_SIZE;
+  for (size_t i = 0; dense && i < 6; i++) {
+    dense = pages_huge_is_dense(giant->start + giant->size / 8 * i);
+  }
+  return dense;
 }
 
 static char *map_aligned(size_t size, size_t alignment) {
@@ -42,8 +47,9 @@ void *slab_giant_take(size_t size, size_t alignment) {
   char *start = listable ? map_aligned(size, alignment) : NULL;
   if (start) {
     giants[count++] = (struct giant){start, size};
-    if (last_was_dense) os_prefer_huge_pages(start, size, true);
-    last_was_dense = false;
+    /* All or nothing, since mremap cannot take a mapping that advice has split. */
+    if (size / 2 <= dense_size) os_prefer_huge_pages(start, size, true);
+    dense_size = 0;
   }
   slab_mutex_unlock(&slab_heap_mutex);
   return start;
@@ -54,7 +60,7 @@ bool slab_giant_give(void *block) {
   struct giant *giant = find(block);
   size_t size = giant ? giant->size : 0;
   if (giant) {
-    last_was_dense = is_dense(giant);
+    dense_size = is_dense(giant) ? size : 0;
     *giant = giants[--count];
   }
   slab_mutex_unlock(&slab_heap_mutex);

@@ -148,7 +148,9 @@ void slab_heap_move_large(void *block, void *target, size_t size) {
   for (size_t done = 0, piece; done < size; done += piece) {
     char *source = (char *)block + done;
     piece = min_size(size - done, OS_HUGE_PAGE_SIZE - (uintptr_t)source % OS_HUGE_PAGE_SIZE);
-    memcpy((char *)target + done, source, piece);
+    /* Copying zeroes would make pages resident that the program has never touched. */
+    if (*source || memcmp(source, source + 1, piece - 1) != 0)
+      memcpy((char *)target + done, source, piece);
     os_discard(source, piece);
   }
   slab_heap_give_large(block);

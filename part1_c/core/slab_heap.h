@@ -63,8 +63,8 @@ bool slab_heap_give_large(void *block);
 /* Grows or shrinks a large block where it is, if there is room. */
 bool slab_heap_resize_large(void *block, size_t size);
 
-/* Like slab_heap_give_large, but first copies `size` bytes to `target`, handing each piece's memory
- * to the kernel as it goes, so that the two copies are never resident together. */
+/* Like slab_heap_give_large, but first copies `size` bytes to the zeroed `target`, handing each
+ * piece's memory to the kernel as it goes, so that the two copies are never resident together. */
 void slab_heap_move_large(void *block, void *target, size_t size);
 
 /* Gives back all idle memory, and the unused end of the address range. True if any was idle. */

@@ -239,6 +239,35 @@ size_t slab_shard_give(void **blocks, size_t count) {
   return most_free;
 }
 
+static bool trim_span(const struct slab_span *span) {
+  size_t bytes = size_class_bytes(span->size_class), page = os_page_size();
+  bool any = false;
+  for (size_t at = 0;
+       (at = bitmap_find(span->free_bits, at, span->capacity, true)) < span->capacity;) {
+    size_t start = align_up(at * bytes, page);
+    at = bitmap_find(span->free_bits, at, span->capacity, false);
+    size_t end = align_down(at * bytes, page);
+    if (start < end) os_discard(slab_span_start(span) + start, end - start);
+    any |= start < end;
+  }
+  return any;
+}
+
+bool slab_shard_trim(void) {
+  bool any = false;
+  for (struct slab_shard *shard = slab_shards; shard < slab_shards + SLAB_SHARDS; shard++) {
+    slab_mutex_lock(&shard->mutex);
+    for (unsigned size_class = 0; shard->free_bytes && size_class < SLAB_CLASSES; size_class++) {
+      const struct slab_span *span = shard->queue[size_class];
+      for (size_t left = shard->queue_length[size_class]; left; left--, span = span->next) {
+        any |= trim_span(span);
+      }
+    }
+    slab_mutex_unlock(&shard->mutex);
+  }
+  return any;
+}
+
 static bool check_queue(unsigned number, unsigned size_class, size_t *free_bytes) {
   const struct slab_span *first = slab_shards[number].queue[size_class];
   size_t length = 0;

@@ -37,6 +37,9 @@ size_t slab_shard_take(unsigned shard, unsigned size_class, void **end, size_t w
  * their shards now has in spans which are partly in use. */
 size_t slab_shard_give(void **blocks, size_t count);
 
+/* Gives back the kernel's pages that lie wholly under free blocks. True if there were any. */
+bool slab_shard_trim(void);
+
 /* For the holder of every lock. */
 bool slab_shard_check(void);
 

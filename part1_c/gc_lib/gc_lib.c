@@ -48,6 +48,9 @@ static bool trace_other_threads(void) {
   if (others == 0) return true;
   if (others == 1 && gettid() != getpid() && pthread_equal(owner, pthread_self())) {
     blocks_trace(&heap, (void *)roots_initial_stack_bottom(), (void *)roots_initial_stack_top());
+    uintptr_t start, end;
+    os_self_storage(os_initial_thread(), &start, &end);
+    blocks_trace(&heap, (void *)start, (void *)end);
     return true;
   }
   static bool warned;

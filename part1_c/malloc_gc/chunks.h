@@ -74,6 +74,10 @@ static inline uintptr_t chunk_resize(struct blocks *heap, struct block chunk, si
   }
   if (!blocks_resize(heap, chunk, end)) return 0;
   chunk.end = end;
+  if (size < *chunk_header(heap, chunk)) { /* what is cut off must keep nothing alive */
+    char *cut = (char *)chunk_payload(heap, chunk) + size;
+    memset(cut, 0, (size_t)(blocks_address(heap, end) - cut));
+  }
   return chunk_finish(heap, chunk, size);
 }
 

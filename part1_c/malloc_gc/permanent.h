@@ -31,13 +31,17 @@ static inline int find_loader_code(struct dl_phdr_info *object, size_t size, voi
 /* glibc's: gives a stream the buffer that its first use would give it. */
 void _IO_doallocbuf(FILE *stream);
 
+/* glibc's own three. `stdout` may have been assigned a stream that was closed and freed since. */
+extern FILE _IO_2_1_stdin_, _IO_2_1_stdout_, _IO_2_1_stderr_;
+
 enum { STREAM_BUFFERS = 6 };
 
 /* A standard stream gets a new buffer after freopen or setvbuf, and a second for wide characters.
  */
 static inline uintptr_t stream_buffer(int index) {
   enum { WIDE_BUFFER_FIELD = 6 }; /* as in FILE, it follows three read and three write pointers */
-  FILE *streams[] = {stdin, stdout, stderr}, *stream = streams[index / 2];
+  FILE *streams[] = {&_IO_2_1_stdin_, &_IO_2_1_stdout_, &_IO_2_1_stderr_};
+  FILE *stream = streams[index / 2];
   if (index % 2 == 0) return (uintptr_t)stream->_IO_buf_base;
   return stream->_mode > 0 ? load_word((char **)stream->_wide_data + WIDE_BUFFER_FIELD) : 0;
 }

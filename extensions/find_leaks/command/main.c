@@ -138,7 +138,8 @@ int main(int argc, char **argv) {
       run_program(options.program ? options.program : example, library, &options.settings, &report);
   signal(SIGPIPE, SIG_IGN); /* the files and the status count, even if nobody reads the text */
   report_sort_leaks(&report);
-  if (!options.quiet || report.leak_count || report.unchecked) report_print(&report, stderr);
+  if (!options.quiet || report.leak_count || report.unchecked || report.unchecked_children)
+    report_print(&report, stderr);
   fflush(stderr);
   bool saved = !options.json || save(options.json, text_capture(report_write_json, &report), false);
   saved &= !options.drawing || save(options.drawing, report_draw(&report), true);

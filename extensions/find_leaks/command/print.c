@@ -57,7 +57,8 @@ void report_print(const struct report *report, FILE *out) {
   if (report->leak_count) {
     print_amount("find_leaks: ", report->leaked, " leaked\n", out);
   } else if (!report->unchecked) {
-    fputs("find_leaks: no leaks\n", out);
+    fprintf(out, "find_leaks: no leaks%s\n",
+            report->unchecked_children ? " in what was checked" : "");
   }
   for (int kind = 0; kind < LEAK_KINDS; kind++) {
     if (!report->by_kind[kind].blocks) continue;
@@ -66,7 +67,7 @@ void report_print(const struct report *report, FILE *out) {
   }
   if (report->suppressed.blocks) print_amount("    ", report->suppressed, " suppressed\n", out);
   if (report->unchecked_children) {
-    fprintf(out, "find_leaks: %zu child process%s not checked: crashed, or still running\n",
+    fprintf(out, "find_leaks: %zu child process%s not checked: crashed, static, or still running\n",
             report->unchecked_children, report->unchecked_children == 1 ? " was" : "es were");
   }
   if (report->unchecked) fprintf(out, "find_leaks: NOT CHECKED: %s\n", report->unchecked);

@@ -40,8 +40,10 @@ static struct named_stack name_stack(const struct lost_stack *stack) {
   for (size_t i = 0; i < count; i++) {
     const struct place *place = key.places[i];
     named.identity = (named.identity + (uintptr_t)place) * 0x9E3779B97F4A7C15;
-    if (place->function && place->function->seen_in == turn) continue;
-    if (place->function) place->function->seen_in = turn;
+    /* Static functions in different files may share a name. */
+    struct name *function = place->function;
+    if (function && function->seen_in == turn && function->seen_with == place->file) continue;
+    if (function) *function = (struct name){function->text, turn, place->file};
     key.places[key.count++] = place;
   }
   size_t size = offsetof(struct site, places) + key.count * sizeof *key.places;

@@ -88,6 +88,11 @@ static const char *why_unchecked(enum ending ending) {
   switch (ending) {
     case ENDED_BY_EXIT:
       return NULL;
+    case ENDED_PARTLY_UNSEEN:
+      return "some code called glibc's malloc past ours, as a library loaded with RTLD_DEEPBIND "
+             "does";
+    case ENDED_INSIDE_MALLOC:
+      return "a signal handler ended the program in the middle of malloc or free";
     case ENDED_ABRUPTLY:
       return "the program ended by _exit, so its heap was searched before any exit handler ran";
     case ENDED_WITH_OWN_MALLOC:
@@ -111,9 +116,12 @@ static void gather(pid_t program, struct run *run, struct report *report) {
     long process = strtol(name, &rest, 10);
     if (!process) continue;
     if (!*rest && process != program) {
-      report->unchecked_children++;
+      /* A parent may leave its note after a quick child has finished. */
+      report->unchecked_children += i + 1 == count || atol(entries[i + 1]->d_name) != process;
     } else if (!*rest) {
-      report->unchecked = "the program ended without calling exit, or could not write its findings";
+      report->unchecked =
+          "the program ended without calling exit, could not write its findings, or turned into "
+          "one that cannot be checked";
     } else {
       char *path = format_text("%s/%s", folder, name);
       struct findings_header header = lost_add(&report->lost, path, process != program);
@@ -129,11 +137,11 @@ static void gather(pid_t program, struct run *run, struct report *report) {
 
 struct run run_program(char *const argv[], const char *library, struct settings *settings,
                        struct report *report) {
-  static const int awaited[] = {SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT,
-                                SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
+  /* All but those of our own faults, and job control, which must stop us too. */
+  static const int own[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT};
   sigset_t signals, before;
-  sigemptyset(&signals);
-  for (size_t i = 0; i < sizeof awaited / sizeof *awaited; i++) sigaddset(&signals, awaited[i]);
+  sigfillset(&signals);
+  for (size_t i = 0; i < sizeof own / sizeof *own; i++) sigdelset(&signals, own[i]);
   sigprocmask(SIG_BLOCK, &signals, &before);
   name_library(settings, library);
   make_folder(settings);

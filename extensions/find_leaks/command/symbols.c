@@ -43,7 +43,7 @@ static int compare_locations(const void *a, const void *b) {
 static struct name *name_of(const char *text) {
   static void *names;
   if (!text || !*text) return NULL;
-  struct name *name = intern(&names, &(struct name){text, 0}, sizeof *name, compare_names);
+  struct name *name = intern(&names, &(struct name){.text = text}, sizeof *name, compare_names);
   if (name->text == text) name->text = must(strdup(text));
   return name;
 }

@@ -9,7 +9,9 @@
 
 struct name {
   const char *text;
-  size_t seen_in; /* for the caller's use */
+  /* For the caller's use. */
+  size_t seen_in;
+  const struct name *seen_with;
 };
 
 /* Any name may be NULL. */

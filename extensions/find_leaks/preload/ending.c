@@ -40,6 +40,8 @@ static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *frame, void *cont
   /* If main has returned, the frame that called it is no root: constructors have used its place. */
   bool after_main = search->live_frames == 1 && function == start_function;
   if ((ends && !search->live_frames) || after_main) keep_from(frame, search->thread);
+  search->thread->interrupted_us |=
+      search->live_frames && pc >= (uintptr_t)__ehdr_start && pc < (uintptr_t)_end;
   search->live_frames += ends || search->live_frames;
   search->previous_function = function;
   search->previous_sp = sp;

@@ -7,7 +7,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* The linker's names for the bounds of this library. */
+extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+extern const char _end[] __attribute__((visibility("hidden")));
+
 struct ending_thread {
+  bool interrupted_us;   /* from a signal handler; the heap may be locked, or half changed */
   uintptr_t lowest_live; /* 0 if it is not known */
   uintptr_t registers[16];
 };

@@ -3,6 +3,7 @@
 #define _GNU_SOURCE 1
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -13,12 +14,15 @@
 static struct {
   __typeof__(execve) *execve, *execvpe;
   __typeof__(execveat) *execveat;
+  __typeof__(posix_spawn) *posix_spawn, *posix_spawnp;
 } glibc;
 
 static __attribute__((constructor)) void find_glibc(void) {
   glibc.execve = dlsym(RTLD_NEXT, "execve");
   glibc.execvpe = dlsym(RTLD_NEXT, "execvpe");
   glibc.execveat = dlsym(RTLD_NEXT, "execveat");
+  glibc.posix_spawn = dlsym(RTLD_NEXT, "posix_spawn");
+  glibc.posix_spawnp = dlsym(RTLD_NEXT, "posix_spawnp");
 }
 
 struct exec {
@@ -37,10 +41,10 @@ static int call_exec(char *const environment[], void *context) {
 
 static int run_exec(struct exec call, char *const environment[]) {
   const struct settings *settings = process_settings_for_exec();
-  process_promise_check(false);
+  process_before_exec();
   int result = settings ? settings_add(settings, environment, call_exec, &call)
                         : call_exec(environment, &call);
-  process_promise_check(true);
+  process_after_failed_exec();
   return result;
 }
 
@@ -94,3 +98,39 @@ static int run_list(__typeof__(execve) *function, const char *path, const char *
 DEFINE_LIST_EXEC(execl, glibc.execve, false)
 DEFINE_LIST_EXEC(execle, glibc.execve, true)
 DEFINE_LIST_EXEC(execlp, glibc.execvpe, false)
+
+struct spawn {
+  __typeof__(posix_spawn) *function;
+  pid_t child;
+  const char *path;
+  const posix_spawn_file_actions_t *actions;
+  const posix_spawnattr_t *attributes;
+  char *const *argv;
+};
+
+static int call_spawn(char *const environment[], void *context) {
+  struct spawn *call = context;
+  return call->function(&call->child, call->path, call->actions, call->attributes, call->argv,
+                        environment);
+}
+
+static int run_spawn(struct spawn call, pid_t *child, char *const environment[]) {
+  const struct settings *settings = process_settings_for_exec();
+  bool checked = settings && settings->children;
+  int error = checked ? settings_add(settings, environment, call_spawn, &call)
+                      : call_spawn(environment, &call);
+  if (!error && checked) process_expect_check_of(call.child);
+  if (!error && child) *child = call.child;
+  return error;
+}
+
+#define DEFINE_SPAWN(name)                                                                   \
+  EXPORT int name(pid_t *child, const char *path, const posix_spawn_file_actions_t *actions, \
+                  const posix_spawnattr_t *attributes, char *const argv[],                   \
+                  char *const environment[]) {                                               \
+    return run_spawn((struct spawn){glibc.name, 0, path, actions, attributes, argv}, child,  \
+                     environment);                                                           \
+  }
+
+DEFINE_SPAWN(posix_spawn)
+DEFINE_SPAWN(posix_spawnp)

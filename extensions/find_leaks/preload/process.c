@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -42,26 +43,47 @@ const struct settings *process_settings_for_exec(void) {
   return settings.children || (process.id == getpid() && !process.forked) ? &settings : NULL;
 }
 
-/* By system calls, since open and close would let the thread be cancelled. */
-static int open_findings(void) {
-  return (int)syscall(SYS_openat, AT_FDCWD, process.file, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+static void name_findings(char name[NAME_SIZE], pid_t id) {
+  snprintf(name, NAME_SIZE, "%s/%d", settings.folder, id);
 }
 
-void process_promise_check(bool promised) {
-  if (process.id != getpid()) return;
+/* By system calls, since open and close would let the thread be cancelled. */
+static int open_findings(const char *name) {
+  return (int)syscall(SYS_openat, AT_FDCWD, name, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+}
+
+void process_expect_check_of(pid_t id) {
+  char name[NAME_SIZE];
   int saved_errno = errno;
-  if (promised) {
-    syscall(SYS_close, open_findings());
-  } else {
-    unlink(process.file);
-  }
+  name_findings(name, id);
+  syscall(SYS_close, open_findings(name));
   errno = saved_errno;
+}
+
+static void withdraw_promise(void) {
+  char name[NAME_SIZE];
+  int saved_errno = errno;
+  name_findings(name, getpid());
+  unlink(name);
+  errno = saved_errno;
+}
+
+/* A child that turns into a program which cannot load us must not pass for clean. */
+void process_before_exec(void) {
+  if (!process.id) return;
+  settings.children ? process_expect_check_of(getpid()) : withdraw_promise();
+}
+
+/* A child of vfork has no heap of its own, and so owes no check. */
+void process_after_failed_exec(void) {
+  if (!process.id) return;
+  process.id == getpid() ? process_expect_check_of(process.id) : withdraw_promise();
 }
 
 static void begin_process(void) {
   process.id = getpid();
-  snprintf(process.file, sizeof process.file, "%s/%d", settings.folder, process.id);
-  process_promise_check(true);
+  name_findings(process.file, process.id);
+  process_expect_check_of(process.id);
 }
 
 static __attribute__((noreturn)) void leave(int status) {
@@ -99,8 +121,9 @@ static void run_check(void) {
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
   }
-  end.file = open_findings();
+  end.file = open_findings(process.file);
   if (end.how == ENDED_WITH_OWN_MALLOC) hand_over(check_skip(end.file, end.how));
+  if (end.thread.interrupted_us) hand_over(check_skip(end.file, ENDED_INSIDE_MALLOC));
   dl_iterate_phdr(stop_and_check, NULL);
 }
 
@@ -145,7 +168,9 @@ static bool bypasses_our_malloc(void) {
 
 static void after_exit_handlers(int status, void *unused) {
   (void)unused;
-  enum ending how = bypasses_our_malloc() ? ENDED_WITH_OWN_MALLOC : ENDED_BY_EXIT;
+  struct mallinfo2 glibc = mallinfo2(); /* which we do not replace */
+  enum ending how = glibc.arena || glibc.hblkhd ? ENDED_PARTLY_UNSEEN : ENDED_BY_EXIT;
+  if (bypasses_our_malloc()) how = ENDED_WITH_OWN_MALLOC;
   fcloseall(); /* all that exit has left to do */
   finish(status, how, 0);
 }

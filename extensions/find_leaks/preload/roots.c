@@ -15,10 +15,6 @@
 /* A protected range above this size is taken for a reservation, which holds nothing. */
 #define LARGEST_PROTECTED ((size_t)1 << 30)
 
-/* The linker's names for the bounds of this library. */
-extern const char __ehdr_start[] __attribute__((visibility("hidden")));
-extern const char _end[] __attribute__((visibility("hidden")));
-
 struct area {
   uintptr_t start, end;
   bool shared;
@@ -65,8 +61,10 @@ static void add_mapping(void *unused, const struct os_mapping *mapping) {
   if (on_initial_stack - mapping->start < size) {
     found.initial_stack = (struct os_range){mapping->start, mapping->end};
   }
-  bool is_kernels = strncmp(mapping->name, "[v", 2) == 0; /* [vvar], [vdso] and the like */
-  if (is_kernels || is_device(mapping->name) || (mapping->shared && !mapping->writable)) return;
+  bool is_kernels = strncmp(mapping->name, "[v", 2) == 0;          /* [vvar], [vdso] and the like */
+  bool is_anonymous = strncmp(mapping->name, "/dev/zero", 9) == 0; /* as a shared one is listed */
+  bool is_others = mapping->shared && !mapping->writable && !is_anonymous;
+  if (is_kernels || is_device(mapping->name) || is_others) return;
   if (!mapping->readable && size > LARGEST_PROTECTED) return;
   add_area(&found.mappings, mapping->start, mapping->end, mapping->shared);
 }

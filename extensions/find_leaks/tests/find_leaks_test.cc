@@ -308,6 +308,7 @@ TEST(Program, GetsTheSignalsThatAreSentToUs) {
   // The subshell is the sender, since the program's own signals are not sent back to it.
   Report report = Check("sh -c '(kill $PPID); exec sleep 20'");
   EXPECT_TRUE(report.Says("signal 15"));
+  EXPECT_TRUE(Check("sh -c '(kill -40 $PPID); exec sleep 20'").Says("signal 40"));
 }
 
 TEST(Program, HasItsChildrenCheckedOnRequest) {
@@ -315,6 +316,24 @@ TEST(Program, HasItsChildrenCheckedOnRequest) {
   EXPECT_EQ(report.Number("leaked_bytes"), 2010);
   EXPECT_TRUE(report.Says("by a child process"));
   EXPECT_TRUE(Check(Case("child_crashes")).Says("1 child process was not checked"));
+
+  report = Check("--children " + Case("spawns_with_own_environment"));
+  EXPECT_EQ(report.Number("leaked_bytes"), 2010);
+  EXPECT_EQ(report.Number("unchecked_children"), 0);
+}
+
+TEST(Unchecked, ChildrenAreNamedEvenWhenQuiet) {
+  std::string fixed = Built("tests/static_program");
+  for (const std::string &command : {Case("child_crashes"), "bash -c '\"$0\"; true' " + fixed,
+                                     Case("spawns_with_own_environment") + " " + fixed}) {
+    EXPECT_TRUE(Check("--quiet --children " + command).Says("1 child process was not")) << command;
+  }
+}
+
+TEST(Program, MayEndFromAHandlerThatInterruptsMalloc) {
+  for (int run = 0; run < 20; run++) {
+    EXPECT_EQ(Check(Case("ends_inside_malloc"), "timeout -s KILL 20 ").status, 14);
+  }
 }
 
 TEST(Unchecked, IsNeverCalledClean) {
@@ -325,6 +344,7 @@ TEST(Unchecked, IsNeverCalledClean) {
       {Case("ends_by_system_call"), 125, "without calling exit"},
       {"sh -c 'ulimit -f 1; exec \"$@\"' sh " + Case("returned"), 125, "could not write"},
       {Case("ends_abruptly"), 0, "_exit"},
+      {Case("calls_glibcs_malloc"), 0, "past ours"},
       {Case("crashes"), 139, "signal 11"},
       {Case("frees_twice"), 134, "freed block"},
   };

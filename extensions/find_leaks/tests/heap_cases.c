@@ -138,6 +138,7 @@ CASE(own_mappings) {
   };
   for (size_t i = 0; i < sizeof places / sizeof *places; i++) places[i][i] = malloc(100);
   REQUIRE(mprotect(places[0], 4096, PROT_READ) == 0);
+  REQUIRE(mprotect(places[2], 4096, PROT_READ) == 0);
   lose(1);
 }
 

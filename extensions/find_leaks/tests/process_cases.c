@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -250,6 +251,35 @@ CASE(spawns) {
     _exit(1);
   }
   await_child(child);
+}
+
+CASE(spawns_with_own_environment) {
+  pid_t child;
+  char *argv[] = {program, "returned", NULL};
+  REQUIRE(posix_spawn(&child, *argument ? argument : program, NULL, NULL, argv, argv + 2) == 0);
+  await_child(child);
+}
+
+CASE(calls_glibcs_malloc) {
+  void *(*glibc_malloc)(size_t) = dlsym(dlopen("libc.so.6", RTLD_NOW), "malloc");
+  use(glibc_malloc(10));
+}
+
+static void *idle_for_ever(void *unused) {
+  for (;;) pause();
+  return unused;
+}
+
+CASE(ends_inside_malloc) {
+  static void *blocks[20000];
+  pthread_t thread;
+  REQUIRE(pthread_create(&thread, NULL, idle_for_ever, NULL) == 0);
+  signal(SIGALRM, _exit);
+  ualarm(5000, 0);
+  for (size_t i = 0;; i = (i + 1) % 20000) {
+    free(blocks[i]);
+    blocks[i] = use(malloc(2000));
+  }
 }
 
 static void call_plugin(const char *function, bool unload) {

@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <dlfcn.h>
 #include <errno.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -281,6 +282,42 @@ static void load_late(void) {
   pthread_join(thread, NULL);
 }
 
+static void trim_among_survivors(void) {
+  enum { BLOCKS = 50000 };
+  static char *blocks[BLOCKS];
+  for (size_t i = 0; i < BLOCKS; i++) blocks[i] = filled(4000);
+  for (size_t i = 0; i < BLOCKS; i++) {
+    if (i % 16) free(blocks[i]);
+  }
+  assert(malloc_trim(0) && status_mib("VmRSS:") < 40);
+  for (size_t i = 0; i < BLOCKS; i += 16) assert(blocks[i][0] == 1 && blocks[i][3999] == 1);
+}
+
+static void sparse_giants(void) {
+  char *block = checked(malloc(600 * MIB));
+  keep_alive(memset(block + 300 * MIB, 1, 4 * MIB));
+  free(block);
+  block = checked(calloc(1, 1000 * MIB));
+  for (size_t at = 0; at < 1000 * MIB; at += 2 * MIB) block[at] = 1;
+  keep_alive(block);
+  char *moving = checked(malloc(400 * MIB));
+  moving[0] = 1;
+  void *obstacle = filled(MIB);
+  moving = checked(realloc(moving, 450 * MIB));
+  assert(moving[0] == 1 && status_mib("VmHWM:") < 40);
+  free(block), free(moving), free(obstacle);
+}
+
+static void addresses_come_back_under_a_limit(void) {
+  assert(setrlimit(RLIMIT_AS, &(struct rlimit){700 * MIB, 700 * MIB}) == 0);
+  void *first = checked(malloc(400 * MIB)), *obstacle = filled(100000);
+  keep_alive(first);
+  free(first);
+  void *second = checked(malloc(450 * MIB));
+  keep_alive(second);
+  free(second), free(obstacle);
+}
+
 static void trivial(void) {
   free(filled(100));
   struct rusage usage;
@@ -306,6 +343,9 @@ int main(int argc, char **argv) {
                CASE(untouched_blocks),
                CASE(exhaust),
                CASE(load_late),
+               CASE(trim_among_survivors),
+               CASE(sparse_giants),
+               CASE(addresses_come_back_under_a_limit),
                CASE(trivial)};
   argument = argc > 2 ? argv[2] : NULL;
   for (size_t i = 0; argc > 1 && i < sizeof cases / sizeof *cases; i++) {

@@ -63,6 +63,18 @@ TEST(HardCase, RssFallsAfterAGigabyteIsFreed) {
   for (std::string most : {"1000", "400000"}) ExpectPasses("free_and_idle " + most);
 }
 
+TEST(HardCase, TrimReturnsPagesBetweenSurvivors) {
+  ExpectPasses("trim_among_survivors");
+}
+
+TEST(HardCase, SparseGiantsStaySparse) {
+  ExpectPasses("sparse_giants");
+}
+
+TEST(HardCase, AddressesComeBackUnderALimit) {
+  ExpectPasses("addresses_come_back_under_a_limit");
+}
+
 TEST(HardCase, ForksDuringThreadedChurn) {
   ExpectPasses("forks");
 }

@@ -94,7 +94,23 @@ static struct node *node_of(PyObject *ref) {
   return NULL;
 }
 
+/* The library goes by the bytes of its own heap, and cannot see how large a payload is. So, like
+ * CPython, we also collect by count. Each collection is paid for by half as many new attachments as
+ * there are objects. */
+static void collect_if_attachments_mount(void) {
+  enum { LEAST_GAIN = 350 };
+  static size_t fewest; /* since the last collection */
+  if (attachment_count < fewest) fewest = attachment_count;
+  size_t gain = attachment_count - fewest;
+  if (gain < LEAST_GAIN || gain < LEAST_GAIN + hk_live_objects() / 2) return;
+  fewest = attachment_count;
+  bool automatic = hk_collect_automatically(false);
+  hk_collect_automatically(automatic);
+  if (automatic) hk_collect();
+}
+
 static PyObject *new_node(size_t size, PyObject *payload, PyObject *on_free) {
+  collect_if_attachments_mount();
   const hk_type *type = on_free == Py_None ? &plain_node : &watched_node;
   struct node *node = hk_new(type, sizeof *node + size);
   if (!node) return PyErr_NoMemory();

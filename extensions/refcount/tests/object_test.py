@@ -217,6 +217,24 @@ class ObjectTest(LeakCheckedTest):
         """)
         self.assertCountEqual(output.splitlines(), ["parent", "child", "late 7 1", "finalized"])
 
+    def test_a_payload_can_still_print_at_exit(self):
+        output = self.run_python("""
+            import heapkit
+
+            class Saver:
+                def __del__(self):
+                    print("saved")
+
+            kept = heapkit.Object(Saver())
+        """)
+        self.assertEqual(output, "saved\n")
+
+    def test_payloads_in_dead_cycles_do_not_pile_up(self):
+        for _ in range(5000):
+            node = heapkit.Object(payload="large")
+            node.add_reference(node)
+            self.assertLess(heapkit.live_objects(), 1000)
+
     def test_interrupts_lose_no_reference(self):
         output = self.run_python("""
             import heapkit, signal

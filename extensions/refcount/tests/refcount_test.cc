@@ -241,6 +241,10 @@ TEST_F(Refcount, AnArrayOfReferencesGrowsUnderTheLock) {
   EXPECT_EQ(hk_collect(), 50001u);
 }
 
+TEST_F(Refcount, AWeakReferenceToNullIsNull) {
+  EXPECT_EQ(hk_weak_get(hk_weak_new(nullptr)), nullptr);
+}
+
 TEST_F(Refcount, WeakReferencesClearBeforeTheDestructor) {
   for (bool in_cycle : {false, true}) {
     Node *node = in_cycle ? Ring(2) : New();

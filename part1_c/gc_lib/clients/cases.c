@@ -236,6 +236,20 @@ CASE(a_single_worker_may_own_the_heap) {
   CHECK(!pthread_create(&worker, NULL, run_trees, NULL) && !pthread_join(worker, NULL));
 }
 
+static void *fill_slot_and_collect(void *slot) {
+  start(100, false);
+  *(void **)slot = gc_malloc(10);
+  CHECK(!collect_garbage());
+  return NULL;
+}
+
+CASE(a_waiting_main_thread_keeps_its_thread_locals) {
+  static __thread void *slot;
+  pthread_t worker;
+  CHECK(!pthread_create(&worker, NULL, fill_slot_and_collect, &slot) &&
+        !pthread_join(worker, NULL));
+}
+
 static void *allocate(void *unused) {
   (void)unused;
   return gc_malloc(10);

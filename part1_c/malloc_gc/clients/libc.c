@@ -192,6 +192,29 @@ CASE(blocks_above_a_coroutines_stack_are_no_roots) {
   swapcontext(&here, &there);
 }
 
+CASE(a_standard_stream_is_replaced_and_closed) {
+  stdout = fopen("/dev/null", "w");
+  CHECK(stdout && fclose(stdout) == 0);
+  void *volatile reuse = memset(malloc(400), 1, 400);
+  gc();
+  CHECK(is_pointer(reuse));
+}
+
+static SEPARATE void shrink_past_a_pointer(void ***block) {
+  *block = malloc(16);
+  void *child = malloc(8);
+  (*block)[1] = child;
+  *block = realloc(*block, 8);
+}
+
+CASE(a_shrunk_block_drops_what_was_cut_off) {
+  static void **block;
+  int before = inuse_chunks();
+  shrink_past_a_pointer(&block);
+  gc();
+  CHECK_EXACT(inuse_chunks() == before + 1);
+}
+
 /* An optimised loop may keep only its moving pointer, which ends one past the last byte. */
 CASE(a_pointer_past_the_end) {
   for (size_t size = 1; size < 70; size++) {

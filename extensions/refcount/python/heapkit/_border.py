@@ -9,7 +9,9 @@ from typing import Any
 from heapkit._handle import Holder, Ref
 from heapkit._native import glue, locked
 
-_one_at_a_time = threading.Lock()
+# By process, since a fork may copy a held lock. A fork hook would keep this module alive at exit,
+# and with it the payloads, until their finalizers could no longer print.
+_locks: dict[int, threading.Lock] = {}
 
 
 class _Mirror(list[object]):
@@ -28,8 +30,9 @@ def collect() -> int:
     _collect_each_side()
     # Like gc.collect, it does not wait for a collection in progress: that may be our own caller.
     broken = False
-    if not _one_at_a_time.locked():
-        with _one_at_a_time:
+    one_at_a_time = _locks.setdefault(os.getpid(), threading.Lock())
+    if not one_at_a_time.locked():
+        with one_at_a_time:
             broken = glue.hk_py_may_cross() and _break_border_cycles()
     # A payload that C has let go may be part of a Python cycle, which may hold more handles.
     if broken or (held_python_objects and locked.hk_freed_by_thread() != before):
@@ -97,11 +100,3 @@ def _find_unreachable() -> list[Ref]:
                 mirror.clear()
         if request[1]:
             request[1].clear()
-
-
-def _unlock_in_child() -> None:
-    global _one_at_a_time
-    _one_at_a_time = threading.Lock()
-
-
-os.register_at_fork(after_in_child=_unlock_in_child)
