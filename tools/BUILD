@@ -35,6 +35,13 @@ cc_library(
 )
 
 cc_library(
+    name = "failing_mmap",
+    srcs = ["failing_mmap.c"],
+    hdrs = ["failing_mmap.h"],
+    linkopts = ["-rdynamic"],
+)
+
+cc_library(
     name = "testing",
     testonly = True,
     srcs = ["testing.cc"],

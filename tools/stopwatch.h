@@ -17,7 +17,7 @@ static inline double stopwatch_seconds(void) {
 }
 
 /* The compiler must assume that the memory behind `pointer` is read and written here. */
-static inline __attribute__((always_inline)) void keep_alive(const void *pointer) {
+static inline void keep_alive(const void *pointer) {
   __asm__ volatile("" : : "r"(pointer) : "memory");
 }
 

@@ -18,7 +18,7 @@ struct tree {
 static void *allocate(size_t size) {
   void *block = malloc(size);
   if (!block) errx(EXIT_FAILURE, "out of memory");
-  keep_alive(block);
+  keep_alive(&block);
   return block;
 }
 

@@ -19,7 +19,8 @@ bool heap_init(void) {
   const size_t slot_bits = SLOTS_PER_PAGE / 8;
   const size_t sizes[] = {
       sizeof *heap.page, sizeof *heap.span, slot_bits, slot_bits, 1, 1, 1, 1, 1};
-  if (!pages_init(&heap.pages, PAGE_SHIFT, sizes, sizeof sizes / sizeof *sizes)) return false;
+  if (!heap.pages.base && !pages_init(&heap.pages, PAGE_SHIFT, sizes, sizeof sizes / sizeof *sizes))
+    return false;
   const struct pages_table *table = heap.pages.tables;
   heap.page = table[0].entries;
   heap.span = table[1].entries;

@@ -65,6 +65,7 @@ extern struct heap heap __attribute__((visibility("hidden")));
 void heap_lock(void);
 void heap_unlock(void);
 
+/* May be called again after a failure. */
 bool heap_init(void);
 
 /* The shortest span that wastes little of its end. */

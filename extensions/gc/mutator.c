@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "extensions/gc/finalizers.h"
+#include "extensions/gc/startup.h"
 
 struct mutator mutator_none;
 FAST_THREAD_LOCAL struct mutator *mutator_self = &mutator_none;
@@ -36,7 +37,7 @@ struct mutator *mutator_attach(void) {
   struct mutator *self = idle;
   if (self) {
     idle = self->next_idle;
-  } else if (heap.pages.taken && (self = os_map_apart(&mutator_self, sizeof *self))) {
+  } else if (startup_map_heap() && (self = os_map_apart(&mutator_self, sizeof *self))) {
     self->next = everyone;
     __atomic_store_n(&everyone, self, __ATOMIC_RELEASE);
   }

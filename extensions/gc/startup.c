@@ -1,4 +1,6 @@
 /* Starting the collector, which happens by itself at first use, and surviving a fork. */
+#include "extensions/gc/startup.h"
+
 #include <pthread.h>
 
 #include "extensions/gc/allocate.h"
@@ -24,7 +26,14 @@ static void after_fork_in_child(void) {
   heap_unlock();
 }
 
-/* If the heap cannot be mapped, every allocation fails as out of memory. */
+bool startup_map_heap(void) {
+  if (heap.pages.taken) return true;
+  if (!tracer_reserve() || !heap_init()) return false;
+  GC_least_plausible_heap_addr = heap.pages.base;
+  GC_greatest_plausible_heap_addr = heap.pages.base + OS_SLOT_SIZE;
+  return true;
+}
+
 static void start(void) {
   int saved_errno = errno;
   budget.policy = policy_start();
@@ -35,10 +44,7 @@ static void start(void) {
   typed_init();
   tracer_init(GC_all_interior_pointers);
   allocate_init(GC_all_interior_pointers);
-  if (heap_init()) {
-    GC_least_plausible_heap_addr = heap.pages.base;
-    GC_greatest_plausible_heap_addr = heap.pages.base + OS_SLOT_SIZE;
-  }
+  startup_map_heap();
   if (!GC_stackbottom) GC_stackbottom = (char *)roots_initial_stack_top();
   pthread_atfork(heap_lock, heap_unlock, after_fork_in_child);
   __atomic_store_n(&started, true, __ATOMIC_RELEASE);

@@ -11,9 +11,12 @@ static uint64_t tags; /* the displacements within the first granule, repeated to
 
 void tracer_init(bool interior_pointers) {
   any_displacement = interior_pointers;
-  /* With this much, marking makes progress even when no more memory can be had. */
-  mark_stack_reserve(&lead_marker.ranges, 4 * MARK_ROOM);
-  mark_stack_reserve(&lead_marker.described, 4 * MARK_ROOM);
+}
+
+/* With this much, marking makes progress even when no more memory can be had. */
+bool tracer_reserve(void) {
+  return mark_stack_reserve(&lead_marker.ranges, 4 * MARK_ROOM) &&
+         mark_stack_reserve(&lead_marker.described, 4 * MARK_ROOM);
 }
 
 void GC_register_displacement(size_t offset) {

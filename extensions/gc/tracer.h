@@ -17,6 +17,7 @@ struct marker {
 extern struct marker lead_marker __attribute__((visibility("hidden")));
 
 void tracer_init(bool interior_pointers);
+bool tracer_reserve(void);
 
 /* Before marking: a minor collection can reject a pointer by its page alone. */
 void tracer_prepare(bool minor);

@@ -107,10 +107,16 @@ alias(
     copts = KEEP_CALLS,
     deps = ["//tools:stopwatch"],
 ) for source in [
-    "failing_mmap.c",
     "hard_cases.c",
     "own_new.cc",
 ]]
+
+cc_binary(
+    name = "tests/failing_mmap",
+    srcs = ["tests/failing_mmap.c"],
+    copts = KEEP_CALLS,
+    deps = ["//tools:failing_mmap"],
+)
 
 gtest(
     name = "rules_test",

@@ -14,6 +14,7 @@ gtest(
     data = CASES + [
         "debian_imports.txt",
         ":containers",
+        ":failing_mmap",
         ":late_load",
         ":stress",
         "//extensions/gc:headers",
@@ -83,6 +84,15 @@ cc_binary(
     name = "containers",
     srcs = ["containers.cc"],
     deps = ["//extensions/gc:gc_client"],
+)
+
+cc_binary(
+    name = "failing_mmap",
+    srcs = ["failing_mmap.c"],
+    deps = [
+        "//extensions/gc:gc_client",
+        "//tools:failing_mmap",
+    ],
 )
 
 cc_binary(

@@ -106,6 +106,16 @@ TEST(HardCase, DataLimit) {
   ExpectSilentPass(RunCase("process_limit_is_200_mb", "ulimit -d 204800;"));
 }
 
+TEST(HardCase, FailureOfEachMapping) {
+  for (int call = 0;; call++) {
+    auto outcome = RunClient("", "extensions/gc/tests/failing_mmap " + std::to_string(call));
+    ASSERT_EQ(outcome.status, 0) << "at call " << call << ": " << outcome.err;
+    if (outcome.out != "0\n") continue;
+    EXPECT_GT(call, 20);
+    break;
+  }
+}
+
 // The limit is a mock: files of our own over the cgroup tree, in a private mount namespace.
 TEST(HardCase, CgroupLimit) {
   if (Shell("unshare -rm true").status != 0) GTEST_SKIP() << "needs user namespaces";

@@ -7,30 +7,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
-static volatile long calls_left = -1, failures;
-
-static bool must_fail(void) {
-  if (calls_left) {
-    calls_left--;
-    return false;
-  }
-  failures++;
-  errno = ENOMEM;
-  return true;
-}
-
-void *mmap(void *hint, size_t size, int protection, int flags, int file, off_t offset) {
-  if (must_fail()) return MAP_FAILED;
-  return (void *)syscall(SYS_mmap, hint, size, protection, flags, file, offset);
-}
-
-void *mremap(void *start, size_t old_size, size_t size, int flags, ...) {
-  return must_fail() ? MAP_FAILED : (void *)syscall(SYS_mremap, start, old_size, size, flags);
-}
+#include "tools/failing_mmap.h"
 
 /* Returns whether every request was met. */
 static bool use_every_layer(void) {
@@ -60,10 +38,10 @@ static bool use_every_layer(void) {
 
 int main(int argc, char **argv) {
   assert(argc == 2);
-  calls_left = strtol(argv[1], NULL, 10);
-  assert(use_every_layer() || failures);
-  calls_left = -1;
+  mmap_calls_left = strtol(argv[1], NULL, 10);
+  assert(use_every_layer() || mmap_failures);
+  mmap_calls_left = -1;
   assert(use_every_layer());
-  printf("%ld\n", failures);
+  printf("%ld\n", mmap_failures);
   return 0;
 }
