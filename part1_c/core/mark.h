@@ -39,7 +39,9 @@ enum {
   MARK_CHUNK_WORDS = 128,        /* longer ranges are searched piece by piece */
   MARK_BATCH_WORDS = 160, /* gathered before any is followed, so that their cache misses overlap */
   MARK_ROOM = MARK_BATCH_WORDS + MARK_CHUNK_WORDS + 1, /* what one batch can add to the stack */
-  MARK_LEAD = 12, /* ranges are prefetched this many turns before their own */
+  MARK_LINE = 64,        /* bytes of a long range that are tested at once */
+  MARK_LINE_LEAD = 2048, /* and how far ahead they are prefetched */
+  MARK_LEAD = 12,        /* ranges are prefetched this many turns before their own */
 };
 
 static inline bool mark_stack_reserve(struct mark_stack *stack, size_t more) {
@@ -92,6 +94,19 @@ static ALWAYS_INLINE size_t mark_keep_if_in_heap(uintptr_t *words, size_t count,
   return count + (offset < hooks.heap_size);
 }
 
+/* Whether any word of a line points into the heap. Most lines of a long range hold no pointer, and
+ * vectors show that in a quarter of the time. */
+static inline NO_SANITIZE bool mark_line_has_pointer(const char *line, struct mark_hooks hooks) {
+  typedef uintptr_t __attribute__((vector_size(16), may_alias, aligned(1))) two_words;
+  two_words found = {0, 0};
+#pragma GCC unroll 4
+  for (size_t i = 0; i < MARK_LINE / sizeof found; i++) {
+    two_words offsets = ((const two_words *)line)[i] - hooks.heap_base;
+    found |= ~offsets & (offsets - hooks.heap_size); /* the top bit says 0 <= offset < size */
+  }
+  return (intptr_t)(found[0] | found[1]) < 0 || hooks.heap_size > INTPTR_MAX;
+}
+
 /* Pops ranges until their pointers fill a batch. Returns how many there are. */
 static ALWAYS_INLINE size_t mark_gather(struct mark_stack *stack, size_t stride,
                                         struct mark_hooks hooks, uintptr_t *words) {
@@ -114,7 +129,15 @@ static ALWAYS_INLINE size_t mark_gather(struct mark_stack *stack, size_t stride,
       continue;
     }
     struct mark_range range = mark_pop(&top, stride);
-    for (at = range.start; at + sizeof(void *) <= range.end; at += stride) {
+    for (at = range.start; stride == MARK_ALIGNED && at + MARK_LINE <= range.end; at += MARK_LINE) {
+      __builtin_prefetch((const void *)((uintptr_t)at + MARK_LINE_LEAD));
+      if (!mark_line_has_pointer(at, hooks)) continue;
+#pragma GCC unroll 8
+      for (size_t i = 0; i < MARK_LINE; i += stride) {
+        count = mark_keep_if_in_heap(words, count, at + i, hooks);
+      }
+    }
+    for (; at + sizeof(void *) <= range.end; at += stride) {
       count = mark_keep_if_in_heap(words, count, at, hooks);
     }
     last++; /* a long range without pointers must not make the batch endless */
