@@ -87,6 +87,15 @@ static bool rescan_is_left(void) {
   return PEEK(rescan_next) < PEEK(rescan_end);
 }
 
+/* If so, no other marker can get work until this one shares some. */
+static bool works_alone(void) {
+  if (PEEK(pool.busy) > 1) return false;
+  lock_pool();
+  bool alone = pool.busy == 1 && !pool.count && !rescan_is_left();
+  unlock_pool();
+  return alone;
+}
+
 /* Returns false when the marker has nothing left. */
 static bool advance(struct marker *marker) {
   while (!marker_has_work(marker)) {
@@ -99,8 +108,12 @@ static bool advance(struct marker *marker) {
       marker_rescan(marker, found, last);
     }
   }
+  /* Along a list that nobody can help with, atomic marks would double the time. */
+  bool shared = marker->shared;
+  marker->shared = shared && !(marker->ranges.count == 1 && works_alone());
   marker_step(marker);
-  if (marker->shared && PEEK(pool.hungry) && !PEEK(pool.count) && marker->ranges.count > 1) {
+  marker->shared = shared;
+  if (shared && PEEK(pool.hungry) && !PEEK(pool.count) && marker->ranges.count > 1) {
     share(&marker->ranges);
   }
   return true;
