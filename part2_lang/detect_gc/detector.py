@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from part2_lang.detect_gc.rhythm import alike_gaps, find_rhythm, follow_beat
+from part2_lang.detect_gc.rhythm import alike_gaps, find_rhythm, follow_beat, keeps_time
 from part2_lang.detect_gc.spikes import (
     INTERRUPT,
     LOW,
@@ -60,7 +60,8 @@ def _choose_spikes(relief: Relief, preempted: bool) -> Indices:
             earlier = _their_likes(calls, relief)
             return np.union1d(calls, earlier[earlier < min(calls[0], relief.warm_up_end())])
         height = float(np.median(relief.height[beat]))
-        if height < INTERRUPT and relief.burden(beat) < KERNEL_BURDEN:
+        is_kernels = height < INTERRUPT or keeps_time(beat, relief)
+        if is_kernels and relief.burden(beat) < KERNEL_BURDEN:
             lowest = 1.5 * height  # the kernel's beat must not come back in by its size
     calls = _clear_of_noise(relief, lowest)
     return np.union1d(calls, _their_likes(calls, relief)) if len(calls) > 2 else calls
@@ -89,6 +90,8 @@ def _is_a_collectors_beat(calls: Indices, relief: Relief) -> bool:
     if len(others) > len(calls) and relief.burden(others) > NOISE_BURDEN:
         return False  # the beat is that of major collections, among minor ones that keep none
     height, burden = np.median(relief.height[calls]), relief.burden(calls)
+    if burden < KERNEL_BURDEN and height < 2 * INTERRUPT and keeps_time(calls, relief):
+        return False
     spread = np.ptp(np.quantile(calls, [0.25, 0.75])) / len(relief.height)  # 0.5 if they are even
     if height < TALL and spread < 0.15:
         return False  # a faint beat in one short stretch is a phase of the program
@@ -124,8 +127,9 @@ def _clear_of_noise(relief: Relief, lowest: float) -> Indices:
     lower, median = np.quantile(height[calls], [0.25, 0.5])
     if median > _reach(noise) and lower > 2 * noise.max():
         return calls
-    if lower > max(LOW, 1.4 * limit) and relief.burden(calls) > TIMER_BURDEN:
-        return calls  # a group of its own beyond the valley, and too costly for the timer
+    affordable = KERNEL_BURDEN if median < INTERRUPT else TIMER_BURDEN
+    if lower > max(LOW, 1.4 * limit) and relief.burden(calls) > affordable:
+        return calls  # a group of its own beyond the valley, and too costly for the kernel
     # Most of these spikes are noise. Counting them as such shows that noise reaches further still.
     while (reach := _reach(height[height <= limit])) > limit:
         limit = reach

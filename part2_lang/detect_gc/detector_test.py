@@ -219,6 +219,16 @@ class DetectorTest(unittest.TestCase):
         wall[self.places(self.random.normal(333, 3, CALLS))] += 1.7
         self.assert_quiet(Timings(wall))
 
+    def test_a_costly_timer_is_told_by_keeping_time(self):
+        wall = self.calls() * np.repeat(self.random.uniform(0.8, 1.2, CALLS // 200), 200)
+        ticks = np.searchsorted(wall.cumsum(), np.arange(250, wall.sum() - 250, 250))
+        ticking = wall.copy()
+        ticking[ticks] += 6
+        self.assert_quiet(Timings(ticking))
+        truth = np.arange(250, CALLS, 250)
+        wall[truth] += 6
+        self.assert_finds(Timings(wall), truth)
+
     def test_cpu_time_rules_out_preemption_and_background_threads(self):
         wall = self.calls()
         cpu = wall * 1.02

@@ -34,6 +34,17 @@ def alike_gaps(calls: Indices) -> NDArray[np.bool_]:
     return np.abs(np.diff(gaps)) < ALIKE * (gaps[1:] + gaps[:-1])
 
 
+def keeps_time(calls: Indices, relief: Relief) -> bool:
+    """A timer's beat is steadier by the clock than by the count of calls. A collector's is not."""
+
+    def unsteadiness(places: Floats) -> float:
+        gaps = np.diff(places)
+        return float(np.median(np.abs(np.diff(gaps)) / gaps[1:]))
+
+    by_calls = unsteadiness(calls.astype(np.float64))
+    return len(calls) > PERIOD_GAPS and unsteadiness(relief.clock[calls]) < by_calls / 2
+
+
 def find_rhythm(spikes: Indices, relief: Relief) -> Indices | None:
     """The spikes above whichever size leaves the steadiest beat, or None if no size leaves one.
 

@@ -32,11 +32,12 @@ class Timings:
 
 @dataclass(frozen=True)
 class Relief:
-    """Three figures for every call."""
+    """Four figures for every call."""
 
     baseline: Floats  # what it would cost without a collection
     excess: Floats  # what it cost beyond that
     height: Floats  # the excess, over what an ordinary call may have: above 1 it is a spike
+    clock: Floats  # the wall time of all calls up to its end
 
     def spikes(self) -> Indices:
         return np.flatnonzero(self.height > 1)
@@ -70,7 +71,7 @@ def measure_relief(timings: Timings) -> Relief:
     fast, usual = np.quantile(relative, [0.05, 0.25])
     allowance = np.maximum(max(MIN_RISE, 4 * (usual - fast)) * baseline, 1.01 * step)
     excess = cost - baseline
-    return Relief(np.maximum(baseline, step / 2), excess, excess / allowance)
+    return Relief(np.maximum(baseline, step / 2), excess, excess / allowance, timings.wall.cumsum())
 
 
 def running_rank(values: Floats, width: int, rank: int) -> Floats:
