@@ -67,14 +67,18 @@ void GC_alloc_lock(void) {
   heap_lock();
 }
 
+/* Unlocking can wake a collector that takes our processor. The client should first get to use its
+ * result: Guile moves a stack under this lock, and stores the new stack pointer just after. */
 void GC_alloc_unlock(void) {
+  world_defer_stop();
   heap_unlock();
+  world_allow_next_stop();
 }
 
 void *GC_call_with_alloc_lock(GC_fn_type body, void *argument) {
   heap_lock();
   void *result = body(argument);
-  heap_unlock();
+  GC_alloc_unlock();
   return result;
 }
 

@@ -78,4 +78,11 @@ static inline void world_allow_stop(void) {
   if (unlikely(world_self.stop_is_due)) world_stop_self();
 }
 
+/* Like world_allow_stop, but a stop that came meanwhile has to ask again, a moment later. */
+static inline void world_allow_next_stop(void) {
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  world_self.busy = false;
+  world_self.stop_is_due = false;
+}
+
 #endif

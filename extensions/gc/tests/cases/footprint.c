@@ -63,6 +63,7 @@ NOINLINE static bool lies_below(uintptr_t hidden) {
   volatile uintptr_t dead[48];
   keep_alive((void *)dead);
   bool found = false;
+  /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): leftovers are the subject */
   for (size_t i = 0; i < 48; i++) found |= ~dead[i] == hidden;
   return found;
 }

@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <linux/io_uring.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
@@ -83,6 +84,41 @@ CASE(thread_born_in_a_blocking_section_waits_for_the_collection) {
   GC_set_on_collection_event(linger_while_stopped);
   GC_gcollect();
   pthread_join(thread, NULL);
+}
+
+static atomic_bool half_done;
+
+static void expect_all_done(GC_EventType event) {
+  assert(event != GC_EVENT_POST_STOP_WORLD || !half_done);
+}
+
+static void *do_half(void *unused) {
+  half_done = true;
+  reach_step(1);
+  /* Uses up its share of the processor, while the collector falls asleep on the lock. */
+  for (double end = stopwatch_seconds() + 0.01; stopwatch_seconds() < end;) continue;
+  return unused;
+}
+
+static void *finish_after_unlocking(void *unused) {
+  setpriority(PRIO_PROCESS, (id_t)gettid(), 10); /* so that whoever it wakes runs first */
+  GC_call_with_alloc_lock(do_half, NULL);
+  half_done = false;
+  return unused;
+}
+
+CASE(thread_runs_on_for_a_moment_after_the_allocation_lock) {
+  cpu_set_t one = {0};
+  CPU_SET(sched_getcpu(), &one);
+  sched_setaffinity(0, sizeof one, &one);
+  GC_set_on_collection_event(expect_all_done);
+  for (int round = 0; round < 5; round++) {
+    reach_step(0);
+    pthread_t thread = start_thread(finish_after_unlocking, NULL);
+    await_step(1);
+    GC_gcollect();
+    pthread_join(thread, NULL);
+  }
 }
 
 static void *collect_after_main(void *unused) {
