@@ -26,10 +26,12 @@ enum {
 
 /* An idle helper ends, so that it never keeps a process alive whose own threads have ended. */
 #define IDLE_NS ((uint64_t)1000 * 1000 * 1000)
+#define START_NS (IDLE_NS / 4)
 
 static struct helper {
   struct marker marker;
   bool running;
+  uint32_t exempt; /* from stops of the world */
 } helpers[MOST_HELPERS];
 
 static struct {
@@ -154,6 +156,8 @@ static void work_until_dry(struct marker *marker) {
 static void *help(void *argument) {
   struct helper *self = argument;
   world_exempt_self();
+  POKE(self->exempt, true);
+  os_wake_all(&self->exempt);
   for (uint64_t last_round = os_nanoseconds(); os_nanoseconds() - last_round < IDLE_NS;) {
     uint32_t round = PEEK(round_number);
     while (find_work(&self->marker)) work_until_dry(&self->marker);
@@ -166,6 +170,7 @@ static void *help(void *argument) {
 
 static void start_helper(struct helper *helper) {
   helper->marker.is_helper = helper->marker.shared = helper->running = true;
+  helper->exempt = false;
   pthread_attr_t attributes;
   sigset_t all;
   sigfillset(&all);
@@ -174,7 +179,12 @@ static void start_helper(struct helper *helper) {
   pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
   pthread_attr_setstacksize(&attributes, (size_t)256 << 10);
   pthread_t thread;
-  if (pthread_create(&thread, &attributes, help, helper) != 0) helper->running = false;
+  if (pthread_create(&thread, &attributes, help, helper) == 0) {
+    /* Or the collection that wants it would stop it, like any thread of the client's. */
+    os_wait(&helper->exempt, false, START_NS);
+  } else {
+    helper->running = false;
+  }
   pthread_attr_destroy(&attributes);
 }
 

@@ -88,6 +88,10 @@ TEST(HardCase, SmallHeapStartsNoMarkerThreads) {
   ExpectSilentPass(RunCase("small_heap_starts_no_marker_threads"));
 }
 
+TEST(HardCase, NewHelpersAreNotStopped) {
+  ExpectSilentPass(RunCase("new_helpers_are_not_stopped", "HEAPKIT_GC_VERIFY=1 GC_MARKERS=4"));
+}
+
 TEST(HardCase, AnyNumberOfMarkers) {
   for (std::string markers : {"1", "2", "16"})
     ExpectSilentPass(RunCase("comb_that_fills_the_mark_stack", "GC_MARKERS=" + markers));

@@ -1,4 +1,6 @@
 /* Large heaps, large objects, and giving memory back. */
+#include <glob.h>
+
 #include "extensions/gc/tests/cases/cases.h"
 
 static void **root;
@@ -102,6 +104,33 @@ SPECIAL_CASE(comb_that_fills_the_mark_stack) {
 SPECIAL_CASE(small_heap_starts_no_marker_threads) {
   churn(200 * MB);
   assert(GC_get_gc_no() > 10 && process_status("Threads") == 1);
+}
+
+static size_t threads_at_liberty;
+
+/* A stopped thread stands in the handler of signal 33, and so has it blocked. */
+static void count_threads_at_liberty(GC_EventType event) {
+  if (event != GC_EVENT_MARK_START) return;
+  glob_t tasks;
+  assert(glob("/proc/self/task/*/status", 0, NULL, &tasks) == 0);
+  threads_at_liberty = 0;
+  for (size_t i = 0; i < tasks.gl_pathc; i++) {
+    FILE *status = fopen(tasks.gl_pathv[i], "r");
+    assert(status);
+    for (char line[256]; fgets(line, sizeof line, status);) {
+      if (strncmp(line, "SigBlk:", 7) != 0) continue;
+      threads_at_liberty += !(strtoull(line + 7, NULL, 16) >> 32 & 1);
+    }
+    fclose(status);
+  }
+  globfree(&tasks);
+}
+
+/* In a large heap collections are far apart, so each has to start its helpers anew. */
+SPECIAL_CASE(new_helpers_are_not_stopped) {
+  GC_set_on_collection_event(count_threads_at_liberty);
+  GC_gcollect();
+  assert(threads_at_liberty == 4);
 }
 
 SPECIAL_CASE(many_short_marks) {
