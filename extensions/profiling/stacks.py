@@ -37,7 +37,7 @@ def sample(argv: Sequence[str | Path]) -> tuple[list[Stack], str]:
         data = Path(folder, "perf.data")
         # cpu-clock needs no hardware counters, which virtual machines often lack. Our code has no
         # frame pointers, so each sample copies the stack, to be unwound later from DWARF.
-        record = ["record", "--event=cpu-clock", "--freq=1999", "--call-graph=dwarf,4096"]
+        record = ["record", "--event=cpu-clock", "--freq=1999", "--call-graph=dwarf,8192"]
         record += ["--user-callchains"]  # the kernel's stacks are for root alone
         record += ["--no-buildid", "--no-buildid-cache", "--no-bpf-event", f"--output={data}"]
         printed = bench.measure(bench.Command([perf, *record, "--", *argv])).stdout
