@@ -168,11 +168,11 @@ CASE(frees_twice) {
 /* Freed blocks must not count against a limit, and a refusal must leave the checker working. */
 CASE(out_of_memory) {
   errno = 0;
-  REQUIRE(!malloc((size_t)use((void *)SIZE_MAX)) && errno == ENOMEM);
-  REQUIRE(!calloc((size_t)use((void *)(SIZE_MAX / 2)), 4));
+  REQUIRE(!use(malloc((size_t)use((void *)SIZE_MAX))) && errno == ENOMEM);
+  REQUIRE(!use(calloc((size_t)use((void *)(SIZE_MAX / 2)), 4)));
   REQUIRE(setrlimit(RLIMIT_AS, &(struct rlimit){128 << 20, 128 << 20}) == 0);
   struct node *all = NULL;
-  for (struct node *node; (node = malloc(5000)); all = node) node->next = all;
+  for (struct node *node; (node = use(malloc(5000))); all = node) node->next = all;
   for (struct node *node; (node = all); free(node)) all = node->next;
   lose(3);
 }

@@ -26,11 +26,11 @@ class RealProgramsTest(unittest.TestCase):
             self.fail(f"install {workload.package}")
         self.skipTest(f"this test needs the Debian package {workload.package}")
 
-    def check(self, command, interval):
-        """`interval` is the number of bytes between forced collections."""
+    def check(self, command, interval, expected=None):
+        """Forces a collection every `interval` bytes. `expected` defaults to a run on Boehm."""
         ours = libraries.heapkit()
         ours.check_loader(command.argv[0])
-        expected = measure(libraries.boehm().command(command)).stdout
+        expected = expected or measure(libraries.boehm().command(command)).stdout
         self.assertTrue(expected)
         often = {"HEAPKIT_GC_INTERVAL": str(interval), "GC_PRINT_STATS": "1"}
         settings = {
@@ -61,7 +61,9 @@ class RealProgramsTest(unittest.TestCase):
     def test_guile_threads_weak_tables_guardians_and_continuations(self):
         self.require("guile")
         command = Command(["guile", "--no-auto-compile", SCRIPTS / "features.scm"])
-        self.assertNotIn(b"#f", self.check(command, 300_000))
+        # Boehm's output is stored: there, this script crashes now and then when a collection
+        # meets Guile moving a thread's VM stack.
+        self.check(command, 300_000, (SCRIPTS / "features.scm.expected").read_bytes())
 
     def test_guile_compiles_a_large_module(self):
         self.require("guile")
