@@ -5,7 +5,8 @@ channels:
 dependencies:
   - bazel=7.7.1
   - openjdk=21
-  - gtest
+  - gtest>=1.18
+  # The version that the lessons teach, and the oldest that the Python package supports.
   - python=3.11
   - matplotlib-base
   - numpy

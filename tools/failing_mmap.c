@@ -2,7 +2,6 @@
 #include "tools/failing_mmap.h"
 
 #include <errno.h>
-#include <stdbool.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>

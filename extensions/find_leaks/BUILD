@@ -7,14 +7,13 @@ exports_files(["example.c"])
 
 cc_binary(
     name = "find_leaks",
-    srcs = glob(["command/*"]) + ["backtrace.h"],
+    srcs = glob(["command/*"]),
     data = [
         ":example",
         ":libfind_leaks.so",
     ],
-    includes = ["."],
     linkopts = [
-        "-lbacktrace",
+        "-lstdc++exp",  # for libbacktrace alone
         "-Wl,--wrap=dl_iterate_phdr",
         "-l:libsupc++.a",  # for the demangler alone
     ],
@@ -22,13 +21,6 @@ cc_binary(
         ":settings",
         "//part1_c/heap_graph",
     ],
-)
-
-# The header comes with gcc, in a folder that clang does not search.
-genrule(
-    name = "backtrace_header",
-    outs = ["backtrace.h"],
-    cmd = "cp \"$$(gcc -print-file-name=include/backtrace.h)\" $@",
 )
 
 cc_library(

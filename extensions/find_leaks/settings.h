@@ -4,7 +4,6 @@
 #define HEAPKIT_FIND_LEAKS_SETTINGS_H
 
 #include <limits.h>
-#include <stdbool.h>
 
 struct settings {
   unsigned depth;

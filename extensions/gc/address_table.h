@@ -3,7 +3,6 @@
 #ifndef HEAPKIT_GC_ADDRESS_TABLE_H
 #define HEAPKIT_GC_ADDRESS_TABLE_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -2,8 +2,6 @@
 #ifndef HEAPKIT_GC_ALLOCATE_H
 #define HEAPKIT_GC_ALLOCATE_H
 
-#include <stdbool.h>
-
 void allocate_init(bool interior_pointers);
 
 #endif

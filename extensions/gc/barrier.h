@@ -4,7 +4,6 @@
 #ifndef HEAPKIT_GC_BARRIER_H
 #define HEAPKIT_GC_BARRIER_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 /* Before marking: takes the guard off each page that was written, and returns their number. */

@@ -62,7 +62,9 @@ static void choose_page_size(size_t span) {
 
 /* The last spans handed out. Their fate says whether the live data is still growing. */
 enum { NEWEST = 32 };
-static struct { size_t span, live_bytes, bytes; } newest[NEWEST];
+static struct {
+  size_t span, live_bytes, bytes;
+} newest[NEWEST];
 static size_t newest_count;
 
 static size_t live_bytes_of(size_t span) {
@@ -82,7 +84,7 @@ static bool newest_survived(void) {
 
 void budget_spend(size_t span, size_t bytes) {
   budget.spent += bytes;
-  newest[newest_count++ % NEWEST] = (__typeof__(*newest)){span, live_bytes_of(span), bytes};
+  newest[newest_count++ % NEWEST] = (typeof(*newest)){span, live_bytes_of(span), bytes};
   choose_page_size(span);
   budget_trim(); /* free pages that no request fits must not add to the footprint */
   static size_t announced;

@@ -2,7 +2,6 @@
 #ifndef HEAPKIT_GC_COLLECT_H
 #define HEAPKIT_GC_COLLECT_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

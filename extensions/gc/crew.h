@@ -2,7 +2,6 @@
 #ifndef HEAPKIT_GC_CREW_H
 #define HEAPKIT_GC_CREW_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 /* Markers in all, the collecting thread included. 0 means one for each processor. */

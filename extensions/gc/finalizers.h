@@ -2,7 +2,6 @@
 #ifndef HEAPKIT_GC_FINALIZERS_H
 #define HEAPKIT_GC_FINALIZERS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 /* With the world stopped: each finalizer's client data, and the objects that wait for theirs. */

@@ -2,7 +2,6 @@
 #ifndef HEAPKIT_GC_KINDS_H
 #define HEAPKIT_GC_KINDS_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "extensions/gc/include/gc_mark.h"

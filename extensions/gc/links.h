@@ -2,8 +2,6 @@
 #ifndef HEAPKIT_GC_LINKS_H
 #define HEAPKIT_GC_LINKS_H
 
-#include <stdbool.h>
-
 /* A short link is cleared before finalizers revive anything, and a long one after. */
 enum link_length { LINK_SHORT, LINK_LONG };
 

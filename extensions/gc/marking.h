@@ -2,7 +2,6 @@
 #ifndef HEAPKIT_GC_MARKING_H
 #define HEAPKIT_GC_MARKING_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 /* Returns the size of the roots in bytes. */

@@ -3,7 +3,6 @@
 #ifndef HEAPKIT_GC_POLICY_H
 #define HEAPKIT_GC_POLICY_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

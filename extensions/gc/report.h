@@ -2,7 +2,6 @@
 #ifndef HEAPKIT_GC_REPORT_H
 #define HEAPKIT_GC_REPORT_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "extensions/gc/include/gc.h"
@@ -20,7 +19,7 @@ void report_print_warning(char *format, GC_word argument);
 /* Warns, and returns what the client's out-of-memory handler returns. The heap is not locked. */
 void *report_out_of_memory(size_t size);
 
-__attribute__((noreturn, cold)) void report_fatal(const char *message);
+[[noreturn, gnu::cold]] void report_fatal(const char *message);
 
 void report_collection(bool full, uint64_t pause_ns);
 

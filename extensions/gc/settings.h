@@ -2,8 +2,6 @@
 #ifndef HEAPKIT_GC_SETTINGS_H
 #define HEAPKIT_GC_SETTINGS_H
 
-#include <stdbool.h>
-
 #include "extensions/gc/include/gc_mark.h"
 
 struct settings {

@@ -2,7 +2,6 @@
 #ifndef HEAPKIT_GC_SWEEP_H
 #define HEAPKIT_GC_SWEEP_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 /* Before a full collection: makes every collectable object white. */

@@ -4,7 +4,6 @@
 #ifndef HEAPKIT_EXTENSIONS_GLIBC_MALLOC_CHUNK_H
 #define HEAPKIT_EXTENSIONS_GLIBC_MALLOC_CHUNK_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

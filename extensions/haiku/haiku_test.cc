@@ -13,8 +13,7 @@ using Verse = std::vector<std::vector<std::string>>;
 
 // The words of each line that has any.
 Verse Spoken(std::string text) {
-  std::replace_if(
-      text.begin(), text.end(), [](char c) { return c != '\n' && !isalpha(c); }, ' ');
+  std::replace_if(text.begin(), text.end(), [](char c) { return c != '\n' && !isalpha(c); }, ' ');
   Verse verse;
   std::istringstream lines(text);
   for (std::string line; std::getline(lines, line);) {
@@ -61,7 +60,7 @@ TEST(Haiku, CompilesCleanlyAndLeaksNothing) {
   REQUIRE_PROGRAM("valgrind", "valgrind");
   Outcome outcome = BuildAndRun("gcc", "valgrind --error-exitcode=1");
   EXPECT_EQ(outcome.status, 0) << outcome.err;
-  EXPECT_NE(outcome.err.find("All heap blocks were freed"), std::string::npos) << outcome.err;
+  EXPECT_TRUE(outcome.err.contains("All heap blocks were freed")) << outcome.err;
 }
 
 TEST(Haiku, CompilesCleanlyWithClang) {

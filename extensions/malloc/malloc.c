@@ -1,6 +1,7 @@
 /* glibc's allocation functions, with glibc's rules, on the core's slab allocator. */
 #define _GNU_SOURCE 1
 #include <malloc.h>
+#include <stdckdint.h>
 
 #include "extensions/malloc/entry.h"
 #include "part1_c/core/slab.h"
@@ -16,7 +17,7 @@ ENTRY void free(void *block) {
 /* An overflow becomes a size that no request can get. */
 static size_t product(size_t count, size_t size) {
   size_t total;
-  return __builtin_mul_overflow(count, size, &total) ? SIZE_MAX : total;
+  return ckd_mul(&total, count, size) ? SIZE_MAX : total;
 }
 
 ENTRY void *calloc(size_t count, size_t size) {
@@ -88,7 +89,7 @@ EXPORT void free_aligned_sized(void *block, size_t alignment, size_t size) {
 }
 
 /* Other names for the same functions. Old programs call cfree, and wrappers call the rest. */
-#define ALIAS(name, target) EXPORT __typeof__(target)(name) __attribute__((alias(#target)))
+#define ALIAS(name, target) EXPORT typeof(target)(name) __attribute__((alias(#target)))
 #pragma GCC diagnostic ignored "-Wpragmas"
 #pragma GCC diagnostic ignored "-Wunknown-warning-option"
 #pragma GCC diagnostic ignored "-Wmissing-attributes"

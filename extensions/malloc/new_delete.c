@@ -33,10 +33,10 @@ static __attribute__((cold)) void *runtime_operator(const char *name) {
   return function;
 }
 
-#define IN_RUNTIME(name) ((__typeof__(name) *)runtime_operator(__func__))
+#define IN_RUNTIME(name) ((typeof(name) *)runtime_operator(__func__))
 
 /* With two names, a function can tell whether the dynamic linker has bound the public one to it. */
-#define BASE_FORM(name, ours) EXPORT __typeof__(ours)(name) __attribute__((alias(#ours)))
+#define BASE_FORM(name, ours) EXPORT typeof(ours)(name) __attribute__((alias(#ours)))
 
 static NOINLINE void *new_slowly(size_t size) {
   void *block = slab_allocate_slowly(size);

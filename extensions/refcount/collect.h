@@ -2,7 +2,6 @@
 #ifndef HEAPKIT_REFCOUNT_COLLECT_H
 #define HEAPKIT_REFCOUNT_COLLECT_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #pragma GCC visibility push(hidden)

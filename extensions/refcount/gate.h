@@ -32,7 +32,7 @@ void gate_close(void);
 void gate_open(void);
 #pragma GCC visibility pop
 
-static inline __attribute__((noreturn)) void misuse(const char *message) {
+[[noreturn]] static inline void misuse(const char *message) {
   os_die("heapkit refcount", message);
 }
 

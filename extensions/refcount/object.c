@@ -76,7 +76,7 @@ void *hk_new(const hk_type *type, size_t size) {
   if (!type) type = &plain_bytes;
   char *object = enter_and_start_object(type, size);
   if (unlikely(!object)) return new_slowly(type, size);
-    /* Unrolled into a few stores, where memset of a variable size would be a call. */
+  /* Unrolled into a few stores, where memset of a variable size would be a call. */
 #pragma GCC unroll 4
   for (size_t at = 0; at < SMALL_SIZE; at += GRANULE) {
     if (at < size) memset(object + at, 0, GRANULE);
@@ -133,7 +133,7 @@ static NOINLINE void *new_from_slowly(const hk_type *type, const void *initial, 
 void *hk_new_from(const hk_type *type, const void *initial, size_t size) {
   char *object = type && size % sizeof(void *) == 0 ? enter_and_start_object(type, size) : NULL;
   if (unlikely(!object)) return new_from_slowly(type, initial, size);
-    /* Word by word, as the caller has just stored them: a wider load would stall. */
+  /* Word by word, as the caller has just stored them: a wider load would stall. */
 #pragma GCC unroll 8
   for (size_t at = 0; at < SMALL_SIZE; at += sizeof(void *)) {
     if (at < size) memcpy(object + at, (const char *)initial + at, sizeof(void *));

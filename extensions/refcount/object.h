@@ -31,7 +31,7 @@ struct header {
   unsigned count;     /* last, where refcount.h finds it */
 };
 
-_Static_assert(sizeof(struct header) == 32, "objects are aligned to 16, just after their count");
+static_assert(sizeof(struct header) == 32, "objects are aligned to 16, just after their count");
 
 struct object_thread {
   struct header *dying; /* a stack of objects whose count is zero */

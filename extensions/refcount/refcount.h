@@ -134,7 +134,7 @@ void hk_survey(void **handles, size_t count, hk_survey_node *node, hk_survey_edg
 
 /* ---- Private: the bodies of hk_retain and hk_release, here so that they can be inlined ---- */
 
-#define HK_PRIVATE_COUNT(object) ((unsigned *)(object)-1)
+#define HK_PRIVATE_COUNT(object) ((unsigned *)(object) - 1)
 #define HK_PRIVATE_MAX_COUNT 0x7fffffffu
 
 extern int hk_private_paused;

@@ -119,7 +119,7 @@ class Blocks : public testing::TestWithParam<unsigned> {
     ASSERT_TRUE(blocks_check(&heap_));
     ASSERT_EQ(blocks_sweep(&heap_), model_.size() - marked.size());
     for (auto at = model_.begin(); at != model_.end();) {
-      at = marked.count(at->first) ? std::next(at) : model_.erase(at);
+      at = marked.contains(at->first) ? std::next(at) : model_.erase(at);
     }
   }
 

@@ -64,18 +64,17 @@ TEST(Mark, MatchesRecursiveMarkingAtBothStridesAndAnyBudget) {
     }
     std::set<size_t> expected;
     NaiveMark(graph, root, stride, expected);
-    for (size_t i = 0; i < nodes; i++) ASSERT_EQ(graph.marked[i], expected.count(i) == 1) << round;
+    for (size_t i = 0; i < nodes; i++) ASSERT_EQ(graph.marked[i], expected.contains(i)) << round;
     mark_stack_destroy(&stack);
   }
 }
 
 TEST(Mark, FindsAWordAtEveryOffsetOfALongRange) {
   for (size_t at = 0; at <= 600 - 8; at++) {
-    Graph graph{{{}}, {false}};
+    Graph graph{{std::vector<char>(1)}, {false}};
     std::vector<char> range(600, '\xff');
     uintptr_t word = 1;
     memcpy(&range[at], &word, 8);
-    graph.bytes[0].resize(1);
     mark_stack stack = {};
     mark_push(&stack, range.data(), range.data() + range.size());
     mark_drain(&stack, MARK_UNALIGNED, Hook, &graph);

@@ -113,8 +113,8 @@ static NOINLINE NO_SANITIZE __attribute__((unused)) void os_wipe_stack(size_t si
   explicit_bzero(__builtin_alloca(size), size);
 }
 
-static NOINLINE NO_SANITIZE __attribute__((unused)) uintptr_t os_run_body(
-    uintptr_t (*body)(struct os_call *), struct os_call *request) {
+static NOINLINE NO_SANITIZE __attribute__((unused)) uintptr_t
+os_run_body(uintptr_t (*body)(struct os_call *), struct os_call *request) {
   __builtin_unwind_init();
   struct os_call *call = (struct os_call *)__builtin_alloca(sizeof *call); /* below the registers */
   *call = *request;

@@ -21,8 +21,9 @@ void Look(void *context, const void *start, const void *end) {
   }
 }
 
-NOINLINE void Hide(volatile uintptr_t *place, volatile uintptr_t inverted) {
-  *place = ~inverted;
+NOINLINE void Hide(volatile uintptr_t *place, uintptr_t inverted) {
+  volatile uintptr_t opaque = inverted;  // or the compiler could keep the true value in the caller
+  *place = ~opaque;
 }
 
 bool IsRoot(uintptr_t inverted) {
@@ -71,13 +72,15 @@ void SearchFromAnotherStack(int) {
   Hide(&inner[kFrameWords - 1], 0x5eed0031);
   found_inner = IsRoot(0x5eed0031);
   found_outer = IsRoot(0x5eed0030);
-  inner[0] = inner[kFrameWords - 1] = 0;
+  inner[0] = 0;
+  inner[kFrameWords - 1] = 0;
 }
 
 NOINLINE void SwitchTo(char *stack, size_t size, bool by_signal) {
   volatile uintptr_t outer;
   Hide(&outer, 0x5eed0030);
-  found_outer = found_inner = false;
+  found_outer = false;
+  found_inner = false;
   if (by_signal) {
     stack_t on = {stack, 0, size}, before;
     struct sigaction action = {};

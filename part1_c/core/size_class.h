@@ -6,10 +6,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { SIZE_CLASS_GRANULE = 16 };
+constexpr int SIZE_CLASS_GRANULE = 16;
 
 /* The number of classes up to and including the size 2^`shift`, from 128 bytes up. */
-#define SIZE_CLASS_COUNT(shift) (8 * ((shift)-6))
+#define SIZE_CLASS_COUNT(shift) (8 * ((shift) - 6))
 
 /* The smallest class that holds `size`, which is at least 1. It works like a floating-point number
  * with three bits of mantissa, and has no branch to mispredict. */

@@ -23,7 +23,7 @@
 #define EACH_CLASS(f) \
   SIXTEEN(f, 0), SIXTEEN(f, 16), SIXTEEN(f, 32), SIXTEEN(f, 48), SIXTEEN(f, 64), SIXTEEN(f, 80)
 
-#define SIZES(c) [GRANULES((c)-1) + 1 ... GRANULES(c)] = (c)
+#define SIZES(c) [GRANULES((c) - 1) + 1 ... GRANULES(c)] = (c)
 const uint8_t slab_class_of_granules[] = {EACH_CLASS(SIZES)};
 
 #define RECIPROCAL(c) (UINT64_MAX / SIZE_CLASS_GRANULE / GRANULES(c) + 1)

@@ -8,7 +8,7 @@
 static struct giant {
   char *start;
   size_t size;
-} * giants;
+} *giants;
 static size_t count, capacity;
 static size_t
     dense_size; /* of the last one freed, if it was full; a like one then gets huge pages */

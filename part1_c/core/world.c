@@ -24,7 +24,7 @@ static struct {
   struct member {
     uintptr_t thread;
     bool idle; /* not started yet, or ended */
-  } * members;
+  } *members;
   size_t count, capacity;
   size_t moving;
   bool incomplete;

@@ -27,7 +27,7 @@ static inline bool make_room(void *array, int *capacity, int count, size_t eleme
 }
 
 /* For the calls that have no way to report a failure. */
-static inline __attribute__((noreturn)) void fail_in(const char *function, const char *misuse) {
+[[noreturn]] static inline void fail_in(const char *function, const char *misuse) {
   fprintf(stderr, "%s: %s\n", function, errno == EINVAL ? misuse : "out of memory");
   exit(EXIT_FAILURE);
 }

@@ -126,7 +126,7 @@ struct Model {
   bool Leads(int from, int to) const {
     std::set<int> reached;
     for (int target : references[from]) Trace(target, reached);
-    return reached.count(to);
+    return reached.contains(to);
   }
 };
 
@@ -136,7 +136,7 @@ void CollectAndCompare(const State &state, const Model &model) {
   Numbers garbage, freed, leaked;
   for (int i = 0; i < state->num_heap_chunks; i++) {
     int number = state->heap[i]->number;
-    if (live.count(number)) continue;
+    if (live.contains(number)) continue;
     garbage.push_back(number);
     (model.counts[number] ? leaked : freed).push_back(number);
   }
@@ -211,8 +211,8 @@ TEST(Simulator, ALongArrayOfReferencesAgreesWithAMultiset) {
       addReference(hub, target);
       model.insert(target);
     } else {
-      ASSERT_EQ(removeReference(hub, target), model.count(target) > 0);
-      if (model.count(target)) model.erase(model.find(target));
+      ASSERT_EQ(removeReference(hub, target), model.contains(target));
+      if (model.contains(target)) model.erase(model.find(target));
     }
   }
   EXPECT_EQ(std::multiset(hub->references, hub->references + hub->num_references), model);

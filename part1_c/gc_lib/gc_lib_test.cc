@@ -49,7 +49,7 @@ TEST(Builds, AHardenedOneLeavesNoCopies) {
 TEST(Demo, RunsToItsEnd) {
   Outcome outcome = Shell("part1_c/gc_lib/gc_lib");
   EXPECT_EQ(outcome.status, 0) << outcome.err;
-  EXPECT_NE(outcome.out.find(" 100 free\nRoots:\n"), std::string::npos) << outcome.out;
+  EXPECT_TRUE(outcome.out.contains(" 100 free\nRoots:\n")) << outcome.out;
 }
 
 TEST(Course, IsCleanUnderValgrind) {
@@ -112,7 +112,7 @@ TEST_P(GcLib, ABadFreeEndsTheProgram) {
   for (std::string kind : {"twice", "inside", "past", "foreign", "closed"}) {
     Outcome outcome = Run("./cases " + kind);
     EXPECT_EQ(outcome.status, 1) << kind;
-    EXPECT_NE(outcome.err.find("is not the start of a block in use"), std::string::npos) << kind;
+    EXPECT_TRUE(outcome.err.contains("is not the start of a block in use")) << kind;
   }
 }
 

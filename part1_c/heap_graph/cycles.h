@@ -3,7 +3,6 @@
 #ifndef HEAPKIT_HEAP_GRAPH_CYCLES_H
 #define HEAPKIT_HEAP_GRAPH_CYCLES_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -5,7 +5,6 @@
 #ifndef HEAPKIT_HEAP_GRAPH_DRAWING_H
 #define HEAPKIT_HEAP_GRAPH_DRAWING_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>

@@ -3,7 +3,6 @@
 #ifndef HEAPKIT_HEAP_GRAPH_PICTURE_H
 #define HEAPKIT_HEAP_GRAPH_PICTURE_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #ifdef __cplusplus

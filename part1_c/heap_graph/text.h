@@ -3,7 +3,6 @@
 #ifndef HEAPKIT_HEAP_GRAPH_TEXT_H
 #define HEAPKIT_HEAP_GRAPH_TEXT_H
 
-#include <stdbool.h>
 #include <stdio.h>
 
 #ifdef __cplusplus

@@ -2,7 +2,6 @@
 #ifndef HEAPKIT_HEAP_GRAPH_UTF8_H
 #define HEAPKIT_HEAP_GRAPH_UTF8_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #define UTF8_INVALID UINT32_MAX

@@ -38,7 +38,7 @@ static inline __attribute__((always_inline)) void run(void (*begin)(void), void 
 static struct node {
   struct node *next;
   void *block;
-} * list;
+} *list;
 
 static void *list_take(size_t size) {
   struct node *node = malloc(sizeof *node);

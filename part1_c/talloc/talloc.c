@@ -22,7 +22,7 @@ static struct arena active;
 static struct checked_block {
   struct checked_block *older;
   void *start;
-} * checked_blocks;
+} *checked_blocks;
 static size_t checked_bytes;
 
 static bool blocks_are_checked(void) {

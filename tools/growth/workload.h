@@ -2,7 +2,6 @@
 #ifndef HEAPKIT_TOOLS_GROWTH_WORKLOAD_H
 #define HEAPKIT_TOOLS_GROWTH_WORKLOAD_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 /* The blocks will total at most `bytes`. */

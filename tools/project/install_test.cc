@@ -31,7 +31,7 @@ std::string BuildWith(const std::string &package) {
 
 void ExpectPrints(const Outcome &outcome, const std::string &text) {
   EXPECT_EQ(outcome.status, 0) << outcome.err;
-  EXPECT_NE(outcome.out.find(text), std::string::npos) << outcome.out;
+  EXPECT_TRUE(outcome.out.contains(text)) << outcome.out;
 }
 
 TEST(Install, LeavesNoLinkToTheCheckout) {
@@ -51,7 +51,7 @@ int main(void) {
 })";
     auto outcome = WithClient(source, BuildWith("heapkit-gc") + "./a.out && ldd a.out");
     ExpectPrints(outcome, Prefix() + "/lib/heapkit/libgc.so.1");
-    EXPECT_NE(outcome.err.find(Prefix() + "/include/heapkit/"), std::string::npos) << header;
+    EXPECT_TRUE(outcome.err.contains(Prefix() + "/include/heapkit/")) << header;
   }
 }
 
@@ -98,7 +98,7 @@ TEST(Install, FindLeaks) {
   auto outcome = WithClient("#include <stdlib.h>\nint main(void) { return !malloc(1234); }",
                             R"(gcc -g client.c && "$PREFIX/bin/find_leaks" ./a.out)");
   EXPECT_EQ(outcome.status, 23);
-  EXPECT_NE(outcome.err.find("client.c:2"), std::string::npos) << outcome.err;
+  EXPECT_TRUE(outcome.err.contains("client.c:2")) << outcome.err;
 }
 
 }  // namespace

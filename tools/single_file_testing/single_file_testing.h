@@ -37,7 +37,7 @@ class SingleFileTest : public testing::TestWithParam<std::string> {
 
   const std::string &Folder() const { return folder_; }
   const std::string &Compiler() const { return GetParam(); }
-  bool Optimised() const { return Compiler().find("-O0") == std::string::npos; }
+  bool Optimised() const { return !Compiler().contains("-O0"); }
 
   // Runs a line of sh in the folder.
   Outcome Run(const std::string &line) const;

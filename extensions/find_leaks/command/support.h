@@ -9,7 +9,7 @@ enum {
   STATUS_TROUBLE = 125, /* as in env and timeout: the fault is not the program's */
 };
 
-__attribute__((noreturn, format(printf, 1, 2))) void die(const char *format, ...);
+[[noreturn, gnu::format(printf, 1, 2)]] void die(const char *format, ...);
 
 /* Dies if `memory` is NULL. */
 __attribute__((returns_nonnull)) void *must(void *memory);

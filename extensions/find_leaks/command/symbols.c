@@ -1,13 +1,13 @@
 #define _GNU_SOURCE 1
 #include "extensions/find_leaks/command/symbols.h"
 
-#include <backtrace.h>
 #include <inttypes.h>
 #include <link.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "extensions/find_leaks/command/libbacktrace.h"
 #include "extensions/find_leaks/command/support.h"
 
 char *__cxa_demangle(const char *symbol, char *buffer, size_t *size, int *status);

@@ -3,7 +3,6 @@
 #ifndef HEAPKIT_FIND_LEAKS_SYMBOLS_H
 #define HEAPKIT_FIND_LEAKS_SYMBOLS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -2,6 +2,7 @@
  * zeroed, or pointers left over from its last use would hide leaks. */
 #define _GNU_SOURCE 1
 #include <malloc.h>
+#include <stdckdint.h>
 
 #include "extensions/find_leaks/preload/quarantine.h"
 #include "extensions/find_leaks/preload/stacks.h"
@@ -69,7 +70,7 @@ EXPORT void free(void *start) {
 }
 
 static size_t product(size_t count, size_t size) {
-  return __builtin_mul_overflow(count, size, &size) ? SIZE_MAX : size;
+  return ckd_mul(&size, count, size) ? SIZE_MAX : size;
 }
 
 EXPORT TIDY void *calloc(size_t count, size_t size) {

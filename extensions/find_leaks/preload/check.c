@@ -10,7 +10,9 @@ enum { SPARSE_FROM = 1 << 20 }; /* of a larger block, only the pages that were t
 
 static struct findings_header header;
 static struct mark_stack pending;
-static struct { uintptr_t low, high; } heap = {UINTPTR_MAX, 0};
+static struct {
+  uintptr_t low, high;
+} heap = {UINTPTR_MAX, 0};
 
 /* Blocks that wait to be searched page by page. */
 static struct mark_stack large;

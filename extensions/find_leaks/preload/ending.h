@@ -4,7 +4,6 @@
 #ifndef HEAPKIT_FIND_LEAKS_ENDING_H
 #define HEAPKIT_FIND_LEAKS_ENDING_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 /* The linker's names for the bounds of this library. */

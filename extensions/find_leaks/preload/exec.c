@@ -12,9 +12,9 @@
 
 /* Looked up in advance, because a child of vfork must not take the loader's lock. */
 static struct {
-  __typeof__(execve) *execve, *execvpe;
-  __typeof__(execveat) *execveat;
-  __typeof__(posix_spawn) *posix_spawn, *posix_spawnp;
+  typeof(execve) *execve, *execvpe;
+  typeof(execveat) *execveat;
+  typeof(posix_spawn) *posix_spawn, *posix_spawnp;
 } glibc;
 
 static __attribute__((constructor)) void find_glibc(void) {
@@ -26,7 +26,7 @@ static __attribute__((constructor)) void find_glibc(void) {
 }
 
 struct exec {
-  __typeof__(execve) *function; /* NULL for execveat */
+  typeof(execve) *function; /* NULL for execveat */
   const char *path;
   char *const *argv;
   int folder, flags;
@@ -73,7 +73,7 @@ EXPORT int fexecve(int file, char *const argv[], char *const environment[]) {
   return run_exec((struct exec){NULL, "", argv, file, AT_EMPTY_PATH}, environment);
 }
 
-static int run_list(__typeof__(execve) *function, const char *path, const char *first, va_list rest,
+static int run_list(typeof(execve) *function, const char *path, const char *first, va_list rest,
                     bool environment_follows) {
   size_t count = 1;
   va_list counting;
@@ -100,7 +100,7 @@ DEFINE_LIST_EXEC(execle, glibc.execve, true)
 DEFINE_LIST_EXEC(execlp, glibc.execvpe, false)
 
 struct spawn {
-  __typeof__(posix_spawn) *function;
+  typeof(posix_spawn) *function;
   pid_t child;
   const char *path;
   const posix_spawn_file_actions_t *actions;

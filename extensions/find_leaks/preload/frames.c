@@ -13,7 +13,7 @@ struct frames frames;
 static struct placement {
   const struct link_map *record;
   uintptr_t start, end;
-} * placements;
+} *placements;
 
 static size_t frame_capacity, module_capacity, placement_capacity;
 

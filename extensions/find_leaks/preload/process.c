@@ -86,12 +86,12 @@ static void begin_process(void) {
   process_expect_check_of(process.id);
 }
 
-static __attribute__((noreturn)) void leave(int status) {
+[[noreturn]] static void leave(int status) {
   for (;;) syscall(SYS_exit_group, status);
 }
 
 /* Other threads never resume, so none sees its sleep cut short or its heap marked. */
-static __attribute__((noreturn)) void hand_over(bool written) {
+[[noreturn]] static void hand_over(bool written) {
   char name[NAME_SIZE + 24];
   snprintf(name, sizeof name, "%s.%llu", process.file, (unsigned long long)os_nanoseconds());
   if (written) rename(process.file, name);
@@ -127,7 +127,7 @@ static void run_check(void) {
   dl_iterate_phdr(stop_and_check, NULL);
 }
 
-static __attribute__((noreturn)) void finish(int status, enum ending how, uintptr_t caller) {
+[[noreturn]] static void finish(int status, enum ending how, uintptr_t caller) {
   if (process.id != getpid()) leave(status);
   sigset_t all;
   sigfillset(&all);

@@ -2,7 +2,6 @@
 #ifndef HEAPKIT_FIND_LEAKS_TESTS_CASES_H
 #define HEAPKIT_FIND_LEAKS_TESTS_CASES_H
 
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 

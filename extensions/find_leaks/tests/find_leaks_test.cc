@@ -14,7 +14,7 @@ std::string Built(const std::string &name) {
 }
 
 std::string Case(const std::string &name, const std::string &level = "O2") {
-  bool plugin = name.rfind("plugin", 0) == 0;
+  bool plugin = name.starts_with("plugin");
   return Built("tests/cases_" + level) + " " + name +
          (plugin ? " " + Built("tests/libplugin.so") : "");
 }
@@ -30,7 +30,7 @@ struct Report : Outcome {
     return value[0] == 'n' ? -1 : std::stol(value);
   }
 
-  bool Says(const std::string &text) const { return err.find(text) != std::string::npos; }
+  bool Says(const std::string &text) const { return err.contains(text); }
 };
 
 Report Check(const std::string &arguments, const std::string &before = "") {
@@ -145,7 +145,7 @@ TEST(Totals, AreRightOrWithheldUnderAnyLimitOnMemory) {
 // Below 4 GiB, valgrind takes some integers for pointers.
 void ExpectValgrindAgrees(const std::string &command) {
   std::string log = Shell("valgrind --aspace-minaddr=0x200000000 " + command).err;
-  ASSERT_NE(log.find("HEAP SUMMARY"), std::string::npos) << log;
+  ASSERT_TRUE(log.contains("HEAP SUMMARY")) << log;
   log = std::regex_replace(log, std::regex(","), "");
   const std::regex lost("(?:definitely|indirectly) lost: (\\d+) bytes in (\\d+) blocks");
   long bytes = 0, blocks = 0;

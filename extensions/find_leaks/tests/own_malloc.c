@@ -2,7 +2,7 @@
 #include <stddef.h>
 
 void *malloc(size_t size) {
-  static _Alignas(16) char heap[1 << 20];
+  static alignas(16) char heap[1 << 20];
   static size_t used;
   used += (size + 31) / 16 * 16;
   return used < sizeof heap ? heap + sizeof heap - used : NULL;

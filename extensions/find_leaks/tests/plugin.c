@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
 static void *volatile global;
-static __thread void *volatile thread_local;
+static thread_local void *volatile per_thread;
 
 void plugin_keep_global(void) {
   global = malloc(10);
@@ -9,5 +9,5 @@ void plugin_keep_global(void) {
 
 void plugin_hold(void) {
   plugin_keep_global();
-  thread_local = malloc(200);
+  per_thread = malloc(200);
 }

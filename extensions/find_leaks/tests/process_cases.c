@@ -18,7 +18,7 @@
 #include "extensions/find_leaks/tests/cases.h"
 
 // NOLINTBEGIN(clang-analyzer-unix.Malloc): these leak on purpose
-static __thread void *volatile thread_local;
+static thread_local void *volatile per_thread;
 static pthread_key_t keys[40]; /* glibc keeps those after the 32nd on the heap */
 static sem_t ready;
 
@@ -55,7 +55,7 @@ static __attribute__((constructor)) void prepare(void) {
 }
 
 static void hold_locals(void) {
-  thread_local = malloc(100);
+  per_thread = malloc(100);
   pthread_setspecific(keys[0], malloc(200));
   pthread_setspecific(keys[39], malloc(300));
 }
@@ -196,12 +196,12 @@ CASE(exits_in_handler) {
 
 static void lose_late(void) {
   lose(8);
-  free(thread_local);
+  free(per_thread);
   printf("late");
 }
 
 CASE(exit_handlers) {
-  thread_local = malloc(1);
+  per_thread = malloc(1);
   atexit(lose_late);
 }
 
@@ -225,7 +225,7 @@ CASE(forks_among_threads) {
   for (int i = 0; i < 20; i++) {
     pid_t child = fork();
     if (child == 0) {
-      thread_local = malloc(10);
+      per_thread = malloc(10);
       if (i % 2) exit(0);
       _exit(0);
     }
@@ -239,7 +239,7 @@ CASE(child_crashes) {
 }
 
 CASE(execs) {
-  thread_local = malloc(100);
+  per_thread = malloc(100);
   execl("/no such program", "", NULL);
   execle(program, program, argument, NULL, (char *[]){NULL});
 }

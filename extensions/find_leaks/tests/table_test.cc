@@ -19,7 +19,7 @@ TEST(Table, AgreesWithAMap) {
   for (int step = 0; step < 30000; step++) {
     uint64_t key = 2 + random() % 20000 * 7, value = 0;
     bool found = table_find(&subject, key, &value);
-    ASSERT_EQ(found, model.count(key) == 1);
+    ASSERT_EQ(found, model.contains(key));
     if (found) {
       ASSERT_EQ(value, model[key]);
     } else {

@@ -6,7 +6,6 @@
 #define GC_THREADS 1
 #include <gc.h>
 #include <pthread.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 

@@ -46,9 +46,7 @@ struct GC_basic_allocator {
     return static_cast<T *>(memory);
   }
 
-  void deallocate(T *memory, size_t) noexcept {
-    GC_free(memory);
-  }
+  void deallocate(T *memory, size_t) noexcept { GC_free(memory); }
 
   template <class Other>
   bool operator==(const GC_basic_allocator<Other, Collectable> &) const noexcept {

@@ -31,7 +31,7 @@ TEST(AddressTable, MatchesAMap) {
     // The range of keys swings, so that the table both grows and shrinks.
     uintptr_t key = 16 * (1 + random() % (step / 10000 % 2 ? 20 : 3000));
     auto *found = static_cast<Entry *>(address_table_find(&table, key));
-    ASSERT_EQ(found != nullptr, model.count(key) == 1);
+    ASSERT_EQ(found != nullptr, model.contains(key));
     ASSERT_EQ(found ? found->value : 0, found ? model[key] : 0);
     if (found && random() % 2) {
       address_table_remove(&table, found);
@@ -47,8 +47,8 @@ TEST(AddressTable, MatchesAMap) {
     visited.clear();
     address_table_filter(&table, all, KeepOddValues);
     for (auto at = model.begin(); at != model.end();) {
-      bool seen = visited.count(at->first);
-      ASSERT_TRUE(seen || (!all && !recent.count(at->first)));
+      bool seen = visited.contains(at->first);
+      ASSERT_TRUE(seen || (!all && !recent.contains(at->first)));
       at = seen && at->second % 2 == 0 ? model.erase(at) : std::next(at);
     }
     address_table_age(&table);

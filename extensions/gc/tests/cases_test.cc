@@ -40,7 +40,7 @@ TEST(Library, ExportsAllThatDebiansPackagesImport) {
   auto exports = Exports();
   auto imports = Words(ReadFile("extensions/gc/tests/debian_imports.txt"));
   ASSERT_GT(imports.size(), 100u);
-  for (const auto &name : imports) EXPECT_TRUE(exports.count(name)) << name;
+  for (const auto &name : imports) EXPECT_TRUE(exports.contains(name)) << name;
 }
 
 TEST(Library, ExportsOnlyItsApi) {
@@ -49,7 +49,7 @@ TEST(Library, ExportsOnlyItsApi) {
 
 TEST(Library, IsTheOneThatTheClientsLoad) {
   auto listing = RunClient("", "ldd extensions/gc/tests/cases_client").out;
-  EXPECT_NE(listing.find(Runfile("extensions/gc/libgc.so.1")), std::string::npos) << listing;
+  EXPECT_TRUE(listing.contains(Runfile("extensions/gc/libgc.so.1"))) << listing;
 }
 
 TEST(Library, LoadsLateInAThreadedProcess) {
@@ -139,7 +139,7 @@ TEST(Api, ExpandedHeapPutsOffCollection) {
 TEST(Api, AbortOnOutOfMemoryEndsTheProcessWithAMessage) {
   auto outcome = RunCase("abort_on_out_of_memory");
   EXPECT_NE(outcome.status, 0);
-  EXPECT_NE(outcome.err.find("memory"), std::string::npos) << outcome.err;
+  EXPECT_TRUE(outcome.err.contains("memory")) << outcome.err;
 }
 
 // One figure from a run that allocates 40 MB of garbage beside 8 MB that it keeps.

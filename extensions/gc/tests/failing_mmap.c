@@ -4,7 +4,6 @@
 
 #include <assert.h>
 #include <gc.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -15,7 +14,7 @@ static struct cell {
   long *tooth[2];
   struct cell *next;
   long number;
-} * comb;
+} *comb;
 static long length;
 
 static void never_runs(void *object, void *data) {

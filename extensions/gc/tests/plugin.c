@@ -1,6 +1,6 @@
 /* A library for the cases to load and unload. */
 void *plugin_global;
-__thread void *plugin_thread_local;
+thread_local void *plugin_thread_local;
 
 void while_plugin_loads(void) __attribute__((weak));
 

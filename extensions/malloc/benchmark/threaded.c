@@ -42,9 +42,9 @@ static uint64_t parallel(size_t scale) {
 enum { BATCH = 256, BATCHES = 32 };
 
 struct ring {
-  _Alignas(128) atomic_size_t written;
-  _Alignas(128) atomic_size_t read;
-  _Alignas(128) size_t *blocks[BATCHES][BATCH];
+  alignas(128) atomic_size_t written;
+  alignas(128) atomic_size_t read;
+  alignas(128) size_t *blocks[BATCHES][BATCH];
 };
 
 struct channel {

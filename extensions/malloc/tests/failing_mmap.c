@@ -3,7 +3,6 @@
 #define _GNU_SOURCE 1
 #include <assert.h>
 #include <errno.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

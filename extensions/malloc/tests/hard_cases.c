@@ -7,7 +7,6 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/time.h>
@@ -327,7 +326,9 @@ static void trivial(void) {
 
 int main(int argc, char **argv) {
 #define CASE(name) \
-  { #name, name }
+  {                \
+    #name, name    \
+  }
   static const struct {
     const char *name;
     void (*run)(void);

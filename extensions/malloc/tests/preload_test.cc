@@ -37,8 +37,8 @@ void ExpectSameOutput(const std::string &line) {
 
 TEST(Preload, TakesOverMallocWithoutLoadingTheCxxRuntime) {
   std::string maps = Preloaded("cat /proc/self/maps").out;
-  EXPECT_NE(maps.find("libheapkit_malloc.so"), std::string::npos);
-  EXPECT_EQ(maps.find("libstdc++"), std::string::npos);
+  EXPECT_TRUE(maps.contains("libheapkit_malloc.so"));
+  EXPECT_FALSE(maps.contains("libstdc++"));
 }
 
 TEST(Preload, LeavesAProgramItsOwnOperatorNew) {
@@ -129,7 +129,7 @@ TEST(Command, RunsAProgramOnEachMallocAndComparesTheOutput) {
   EXPECT_NE(Shell(command + " printenv LD_PRELOAD").out.find("outputs differ"), std::string::npos);
   Outcome missing = Shell(command + " no-such-program");
   EXPECT_EQ(missing.status, 1);
-  EXPECT_NE(missing.err.find("no-such-program: No such file"), std::string::npos) << missing.err;
+  EXPECT_TRUE(missing.err.contains("no-such-program: No such file")) << missing.err;
 }
 
 TEST(Program, Python) {

@@ -9,7 +9,6 @@
 #ifndef HEAPKIT_GLUE_GLUE_H
 #define HEAPKIT_GLUE_GLUE_H
 
-#include <stdbool.h>
 #include <wchar.h>
 
 #include "extensions/refcount/glue/cpython.h"

@@ -1,6 +1,5 @@
 /* The C object behind heapkit.Object: a list of references, some bytes, and two Python objects.
  * Only these functions change one, so holding the interpreter lock is enough for reading it. */
-#include <stdalign.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>

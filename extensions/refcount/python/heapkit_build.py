@@ -54,7 +54,7 @@ LIBRARIES = {
     ),
 }
 C_FLAGS = (
-    "-std=gnu11 -O2 -I. -shared -fPIC -pthread"
+    "-std=gnu23 -O2 -I. -shared -fPIC -pthread"
     " -fno-plt -fno-semantic-interposition -fvisibility=hidden"
 )
 
@@ -66,7 +66,7 @@ def matching(patterns: list[str]) -> list[Path]:
 def compile_library(name: str) -> bytes:
     compiler = shlex.split(os.environ.get("CC") or "cc")
     if not shutil.which(compiler[0]):
-        sys.exit(f"heapkit needs a C compiler, and {compiler[0]} was not found. Install gcc.")
+        sys.exit(f"heapkit needs a C compiler, and {compiler[0]} was not found. Install GCC 16.")
     patterns, link_flags = LIBRARIES[name]
     users_flags = " ".join(os.environ.get(each, "") for each in ("CPPFLAGS", "CFLAGS", "LDFLAGS"))
     flags = shlex.split(f"{C_FLAGS} {link_flags} -Wl,-soname,{name} {users_flags}")

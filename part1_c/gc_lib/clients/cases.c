@@ -110,7 +110,9 @@ CASE(pointers_lie_at_any_offset) {
 
 static char *volatile global;
 static __thread char *volatile per_thread;
-static volatile struct __attribute__((packed)) { char odd, *pointer; } packed;
+static volatile struct __attribute__((packed)) {
+  char odd, *pointer;
+} packed;
 
 CASE(globals_keep_blocks_but_are_not_printed) {
   start(100, false);

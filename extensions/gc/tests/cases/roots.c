@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 
 static void *in_bss, *in_data = &in_bss;
-static __thread void *in_thread_local;
+static thread_local void *in_thread_local;
 
 static void check_root(void *slot) {
   struct witness *witness = plant(slot);

@@ -72,7 +72,7 @@ static void await_thread_end(void) {
   ended_thread = 0;
 }
 
-static void check_result(__typeof__(pthread_create) *create, int (*join)(pthread_t, void **),
+static void check_result(typeof(pthread_create) *create, int (*join)(pthread_t, void **),
                          void *by_exit) {
   GC_INIT();
   pthread_t thread;

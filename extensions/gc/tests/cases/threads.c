@@ -122,7 +122,7 @@ CASE(another_thread_scans_the_main_thread) {
   void *mine;
   planted = plant(&mine);
   pthread_join(start_thread(collect_for_main, NULL), NULL);
-  static __thread void *thread_local_of_main;
+  static thread_local void *thread_local_of_main;
   planted = plant(&thread_local_of_main);
   pthread_join(start_thread(collect_for_main, NULL), NULL);
 }

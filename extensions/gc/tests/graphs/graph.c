@@ -162,7 +162,7 @@ static void store_by_system_call(struct graph *graph, struct place to, struct pl
 
 /* For a while, the subgraph may hang from this thread's stack or thread-local alone. */
 static void move_slowly(struct graph *graph, struct place from, uint64_t *seed) {
-  static __thread volatile struct edge in_thread_local;
+  static thread_local volatile struct edge in_thread_local;
   volatile struct edge on_stack;
   volatile struct edge *held = random_below(seed, 2) ? &in_thread_local : &on_stack;
   *held = *from.edge;

@@ -3,7 +3,6 @@
 #ifndef HEAPKIT_EXTENSIONS_GC_TESTS_GRAPHS_OBJECT_H
 #define HEAPKIT_EXTENSIONS_GC_TESTS_GRAPHS_OBJECT_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

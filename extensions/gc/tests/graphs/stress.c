@@ -23,7 +23,9 @@ static const size_t MAX_HEAP = (size_t)1 << 30;
 
 static struct graph *graphs[GRAPHS];
 static pthread_mutex_t locks[GRAPHS];
-static struct { long seed, seconds, rounds; } options = {1, 10, 0};
+static struct {
+  long seed, seconds, rounds;
+} options = {1, 10, 0};
 static double deadline;
 
 static void mutate(struct graph *graph, struct mutator *mutator, int steps) {
