@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "part1_c/core/bitmap.h"
+#include "part1_c/core/os_slot.h"
 #include "part1_c/core/size_class.h"
 extern "C" {
 #include "part1_c/core/pages.h"
@@ -75,6 +76,20 @@ TEST_F(Pages, RefusesAnImpossibleRunAndStaysUsable) {
   bool zeroed;
   EXPECT_EQ(pages_take(&heap_, SIZE_MAX, &zeroed), nullptr);
   EXPECT_EQ(pages_take(&heap_, 1, &zeroed), heap_.base);
+}
+
+// AddressSanitizer and some runtimes reserve terabytes, which can end anywhere in a slot.
+TEST(Slot, IsPassedOverIfAnyPartIsMapped) {
+  char *first = os_claim_slot(kPage);
+  ASSERT_NE(first, nullptr);
+  os_unmap(first, kPage);
+  for (size_t offset : {kPage, OS_SLOT_SIZE / 3 / kPage * kPage, OS_SLOT_SIZE - kPage}) {
+    ASSERT_TRUE(os_map_at(first + offset, kPage));
+    char *next = os_claim_slot(kPage);
+    EXPECT_TRUE(next && next != first) << offset;
+    os_unmap(next, kPage);
+    os_unmap(first + offset, kPage);
+  }
 }
 
 TEST(Bitmap, MatchesAVectorOfBools) {
