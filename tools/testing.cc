@@ -13,6 +13,7 @@ Outcome Shell(const std::string &line) {
   std::string folder = ScratchFolder();
   std::string out = folder + "/out", err = folder + "/err";
   int status =
+      // NOLINTNEXTLINE(bugprone-command-processor): tests type commands as users do
       std::system(("(" + line + "\n) </dev/null >" + Quote(out) + " 2>" + Quote(err)).c_str());
   return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), ReadFile(out),
           ReadFile(err)};

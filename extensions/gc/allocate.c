@@ -71,10 +71,11 @@ static NOINLINE void *allocate_after_window(size_t size, unsigned kind, struct c
 
 static ALWAYS_INLINE void *allocate(size_t size, unsigned kind, size_t filled) {
   if (unlikely(size >= SMALL_LIMIT)) return allocate_with_care(size, kind, filled);
+  /* NOLINTBEGIN(clang-analyzer-core.Null*): see mutator_none */
   struct cursor *cursor =
       (struct cursor *)((char *)mutator_self->cursors[kind] + cursor_offsets[size]);
-  /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): see mutator_none */
   return likely(cursor->ready) ? cursor_take(cursor) : allocate_after_window(size, kind, cursor);
+  /* NOLINTEND(clang-analyzer-core.Null*) */
 }
 
 void *GC_malloc(size_t size) {

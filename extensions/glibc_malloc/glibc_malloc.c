@@ -114,6 +114,7 @@ static void print_heap_size(const char *label) {
 static size_t resident_kib(void) {
   size_t pages = 0;
   FILE *statm = fopen("/proc/self/statm", "r");
+  /* NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the kernel wrote it */
   if (statm == NULL || fscanf(statm, "%*u %zu", &pages) != 1) err(EXIT_FAILURE, "statm");
   fclose(statm);
   return pages * (size_t)getpagesize() / KIB;

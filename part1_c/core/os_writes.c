@@ -42,8 +42,8 @@ static struct os_file adopt(long descriptor) {
 
 static bool is_ours(const struct os_file *file) {
   struct stat status;
-  return fstat(file->descriptor, &status) == 0 && status.st_dev == file->device &&
-         status.st_ino == file->inode;
+  return file->descriptor >= 0 && fstat(file->descriptor, &status) == 0 &&
+         status.st_dev == file->device && status.st_ino == file->inode;
 }
 
 bool os_writes_open(struct os_writes *writes) {

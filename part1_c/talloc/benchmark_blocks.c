@@ -105,9 +105,9 @@ int main(int argc, char **argv) {
     error(EXIT_FAILURE, 0, "usage: blocks talloc|list|obstack|LIBTALLOC LEAST MOST BLOCKS ROUNDS");
   }
   const char *name = argv[1];
-  uint32_t least = (uint32_t)atol(argv[2]), most = (uint32_t)atol(argv[3]);
-  blocks = atol(argv[4]);
-  rounds = atol(argv[5]);
+  uint32_t least = (uint32_t)strtol(argv[2], NULL, 10), most = (uint32_t)strtol(argv[3], NULL, 10);
+  blocks = strtol(argv[4], NULL, 10);
+  rounds = strtol(argv[5], NULL, 10);
   uint64_t random = 1;
   for (int i = 0; i < SIZES; i++) sizes[i] = least + random_below(&random, most - least + 1);
   if (strchr(name, '/')) pool_load(name);

@@ -28,6 +28,7 @@ static void name_library(struct settings *settings, const char *library) {
 static void remove_folder(void) {
   DIR *list = folder ? opendir(folder) : NULL;
   if (!list) return;
+  /* NOLINTNEXTLINE(clang-analyzer-unix.StdCLibraryFunctions): an open list has a descriptor */
   for (struct dirent *entry; (entry = readdir(list));) unlinkat(dirfd(list), entry->d_name, 0);
   closedir(list);
   rmdir(folder);
@@ -117,7 +118,8 @@ static void gather(pid_t program, struct run *run, struct report *report) {
     if (!process) continue;
     if (!*rest && process != program) {
       /* A parent may leave its note after a quick child has finished. */
-      report->unchecked_children += i + 1 == count || atol(entries[i + 1]->d_name) != process;
+      report->unchecked_children +=
+          i + 1 == count || strtol(entries[i + 1]->d_name, NULL, 10) != process;
     } else if (!*rest) {
       report->unchecked =
           "the program ended without calling exit, could not write its findings, or turned into "

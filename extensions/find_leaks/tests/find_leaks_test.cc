@@ -164,6 +164,7 @@ void ExpectValgrindAgrees(const std::vector<std::string> &commands) {
   };
   auto half = std::async(std::launch::async, take_every_other, 1);
   take_every_other(0);
+  half.get();
 }
 
 TEST(Valgrind, AgreesOnOurPrograms) {

@@ -96,6 +96,7 @@ static void *lose_and_wait(void *way) {
   sem_post(&ready);
   lose(1);
   if (way == (void *)0) pause();
+  // NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): what is under test
   if (way == (void *)1) sleep(1000);
   if (way == (void *)2) poll(NULL, 0, -1);
   if (way == (void *)3) pthread_cond_wait(&never, &lock);
@@ -245,7 +246,8 @@ CASE(execs) {
 }
 
 CASE(spawns) {
-  pid_t child = vfork();  // NOLINT(clang-analyzer-unix.Vfork): what is under test
+  // NOLINTNEXTLINE(clang-analyzer-unix.Vfork,bugprone-unsafe-functions): what is under test
+  pid_t child = vfork();
   if (child == 0) {
     execl(program, program, "returned", NULL);
     _exit(1);

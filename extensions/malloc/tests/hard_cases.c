@@ -127,7 +127,7 @@ static void *read_lines(void *stream) {
   while (!stop) {
     char *line = NULL;
     size_t size = 0;
-    rewind(stream);
+    assert(fseek(stream, 0, SEEK_SET) == 0);
     assert(getline(&line, &size, stream) > 0);
     free(line);
     usleep(20);

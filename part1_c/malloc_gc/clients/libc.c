@@ -41,8 +41,9 @@ static int is_text(void *text) {
 
 CASE(files_and_lines) {
   FILE *file = tmpfile();
+  CHECK(file);
   for (int i = 0; i < 30; i++, collect()) fprintf(file, "%0*d\n", 1 + i * 300, i);
-  rewind(file);
+  CHECK(fseek(file, 0, SEEK_SET) == 0);
   char *line = NULL, *copy = NULL;
   size_t capacity = 0, size = 0;
   FILE *memory = open_memstream(&copy, &size);
@@ -67,7 +68,8 @@ CASE(exit_handlers) {
 CASE(the_environment) {
   putenv(strdup("PATH=replaced in the vector on the stack"));
   collect();
-  CHECK(!strcmp(getenv("PATH"), "replaced in the vector on the stack"));
+  const char *path = getenv("PATH");
+  CHECK(path && !strcmp(path, "replaced in the vector on the stack"));
   for (char name[] = "A"; *name <= 'Z'; ++*name, collect()) setenv(name, "value", 1);
   CHECK(!strcmp(getenv("A"), "value") && !strcmp(getenv("Z"), "value"));
 }
@@ -82,7 +84,7 @@ CASE(locales_zones_users_and_patterns) {
     time_t epoch = 0;
     CHECK(mbstowcs(NULL, "\xc3\xa9", 0) == 1 && !regexec(&pattern, "abbcd", 0, NULL, 0));
     CHECK(!strcmp(localtime(&epoch)->tm_zone, "XYZ") && !strcmp(getpwuid(0)->pw_name, "root"));
-    CHECK(strstr(strerror(100000), "100000") && readdir(folder));
+    CHECK(strstr(strerror(100000), "100000") && folder && readdir(folder));
     iconv_t converter = iconv_open("UTF-16", "ISO-8859-15");
     collect();
     CHECK(converter == (iconv_t)-1 || !iconv_close(converter));

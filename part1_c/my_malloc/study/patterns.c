@@ -225,9 +225,11 @@ static long bytes_outside_segment(void) {
   long total = 0, kilobytes, inode;
   bool counts = false;
   while (fgets(line, sizeof line, maps)) {
+    /* NOLINTBEGIN(bugprone-unchecked-string-to-number-conversion): the kernel wrote it */
     int fields = sscanf(line, "%*x-%*x %*s %*s %*s %ld %c", &inode, &name);
     if (fields >= 1) counts = fields == 1;
     if (counts && sscanf(line, "Anonymous: %ld", &kilobytes) == 1) total += 1024 * kilobytes;
+    /* NOLINTEND(bugprone-unchecked-string-to-number-conversion) */
   }
   fclose(maps);
   return total;
@@ -260,7 +262,7 @@ int main(int argc, char **argv) {
   for (size_t i = 0; argc == 4 && i < sizeof allocators / sizeof *allocators; i++) {
     if (strcmp(argv[2], allocators[i].name) == 0) allocator = allocators[i];
   }
-  if (!run || !allocator.name || (percent = atol(argv[3])) < 1) {
+  if (!run || !allocator.name || (percent = strtol(argv[3], NULL, 10)) < 1) {
     error(EXIT_FAILURE, 0, "usage: patterns PATTERN ALLOCATOR PERCENT");
   }
 

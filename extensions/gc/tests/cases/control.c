@@ -283,6 +283,7 @@ SPECIAL_CASE(kernel_tracks_writes) {
 SPECIAL_CASE(writes_are_tracked) {
   collect_while_holding(NULL);
   FILE *mappings = fopen("/proc/self/smaps", "r");
+  assert(mappings);
   char line[512];
   do assert(fgets(line, sizeof line, mappings));
   while (strncmp(line, "VmFlags:", 8) != 0 || !strstr(line, " uw"));
