@@ -10,12 +10,14 @@
 #include "os_signal.h"
 #include "roots.h"
 
-/* Present if the program was built with AddressSanitizer. */
+/* Present if the program was built with AddressSanitizer. C++ must not mangle the names. */
+__BEGIN_DECLS
 __attribute__((weak, visibility("default"))) void *__asan_get_current_fake_stack(void);
 __attribute__((weak, visibility("default"))) void *__asan_addr_is_in_fake_stack(void *fake_stack,
                                                                                 void *address,
                                                                                 void **start,
                                                                                 void **end);
+__END_DECLS
 
 struct roots_frames {
   struct roots_visit to;
