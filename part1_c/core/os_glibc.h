@@ -23,7 +23,10 @@ extern os_field _thread_db_pthread_tid OS_PUBLISHED;
 extern os_field _thread_db_pthread_specific OS_PUBLISHED;
 extern os_field _thread_db_pthread_dtvp OS_PUBLISHED;
 
+/* C++ must not mangle the name. */
+__BEGIN_DECLS
 void _dl_get_tls_static_info(size_t *size, size_t *alignment) OS_PUBLISHED;
+__END_DECLS
 
 /* The head of a list of threads. */
 static inline uintptr_t os_glibc_list(const uint32_t *field) {
