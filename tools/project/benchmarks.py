@@ -1,4 +1,4 @@
-"""Runs every benchmark beside its peers. It takes about 20 minutes, on an idle machine."""
+"""Runs every benchmark beside its peers. It takes about 15 minutes, on an idle machine."""
 
 import argparse
 import sys
