@@ -140,7 +140,7 @@ void *GC_malloc_many(size_t size) {
   return result;
 }
 
-static ALWAYS_INLINE void free_slot(struct slot slot) {
+static ALWAYS_INLINE void free_object(void *object, struct slot slot) {
   struct mutator *self = mutator_get();
   if (unlikely(!self)) return;
   if (likely(slot.page->slot_size)) {
@@ -148,12 +148,13 @@ static ALWAYS_INLINE void free_slot(struct slot slot) {
   } else {
     large_free(self, slot.page->span);
   }
+  GC_reachable_here(object); /* or a collection could free it first; see heap_find */
 }
 
 void GC_free(void *object) {
   struct slot slot;
   if (likely(heap_find(object, &slot))) {
-    free_slot(slot);
+    free_object(object, slot);
   } else if (object) {
     report_warning("GC Warning: GC_free ignores %p, which is no object\n", (GC_word)object);
   }
@@ -184,7 +185,7 @@ void *GC_realloc(void *object, size_t size) {
   void *moved = allocate(size, kind, kept);
   if (!moved) return NULL;
   memcpy(moved, object, kept);
-  free_slot(slot);
+  free_object(object, slot);
   return moved;
 }
 

@@ -118,7 +118,9 @@ static inline struct slot heap_slot_at(const struct page *pages, char *base, siz
                        base + span + index * page->slot_size};
 }
 
-/* Finds the object that holds an address. The bits of other objects may be changing meanwhile. */
+/* Finds the object that holds an address. The bits of other objects may be changing meanwhile.
+ * A slot keeps nothing alive: the compiler may hold it as a span and an index. A caller without the
+ * lock must keep the address reachable until it has finished with the slot. */
 static inline bool heap_find(const void *address, struct slot *slot) {
   if (!pages_contain(&heap.pages, address)) return false;
   *slot = heap_slot_at(heap.page, heap.pages.base, (size_t)((char *)address - heap.pages.base));

@@ -4,7 +4,9 @@
 
 void *GC_base(void *address) {
   struct slot slot;
-  return heap_find(address, &slot) ? slot.start : NULL;
+  void *base = heap_find(address, &slot) ? slot.start : NULL;
+  __asm__ volatile("" : "+r"(base) : "g"(address)); /* one of the two is visible at every moment */
+  return base;
 }
 
 int GC_is_heap_ptr(const void *address) {
@@ -13,12 +15,16 @@ int GC_is_heap_ptr(const void *address) {
 
 size_t GC_size(const void *object) {
   struct slot slot;
-  return heap_find(object, &slot) ? heap_slot_size(slot.page->span) : 0;
+  size_t size = heap_find(object, &slot) ? heap_slot_size(slot.page->span) : 0;
+  GC_reachable_here(object);
+  return size;
 }
 
 int GC_get_kind_and_size(const void *object, size_t *size) {
   if (size) *size = GC_size(object);
-  return heap.page[pages_number(&heap.pages, object)].kind;
+  int kind = heap.page[pages_number(&heap.pages, object)].kind;
+  GC_reachable_here(object);
+  return kind;
 }
 
 int GC_is_marked(const void *object) {
