@@ -27,10 +27,16 @@ static void await_collection(void) {
   reach_step(3);
 }
 
-static void *free_it(void *unused) {
+/* A thread's first call takes the lock, whatever the size. */
+static void *free_first(void *unused) {
   await_collection();
   GC_FREE(GC_REVEAL_POINTER(hidden));
   return unused;
+}
+
+static void *free_later(void *unused) {
+  assert(GC_MALLOC(SMALL));
+  return free_first(unused);
 }
 
 static void *shrink_it(void *unused) {
@@ -54,11 +60,11 @@ static void check_call(void *(*call)(void *), size_t size) {
 }
 
 CASE(small_object_outlasts_a_collection_during_its_free) {
-  check_call(free_it, SMALL);
+  check_call(free_first, SMALL);
 }
 
 CASE(large_object_outlasts_a_collection_during_its_free) {
-  check_call(free_it, LARGE);
+  check_call(free_later, LARGE);
 }
 
 CASE(large_object_outlasts_a_collection_during_its_realloc) {
