@@ -34,8 +34,9 @@ static const void *take(struct reader *reader, size_t size) {
 
 static struct reader map_file(const char *path) {
   int file = open(path, O_RDONLY | O_CLOEXEC);
-  size_t size = file < 0 ? 0 : (size_t)lseek(file, 0, SEEK_END);
-  const char *start = file < 0 ? MAP_FAILED : mmap(NULL, size, PROT_READ, MAP_PRIVATE, file, 0);
+  if (file < 0) die("cannot read %s: %s", path, strerror(errno));
+  size_t size = (size_t)lseek(file, 0, SEEK_END);
+  const char *start = mmap(NULL, size, PROT_READ, MAP_PRIVATE, file, 0);
   if (start == MAP_FAILED) die("cannot read %s: %s", path, strerror(errno));
   close(file);
   return (struct reader){start, start + size};
