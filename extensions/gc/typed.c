@@ -1,8 +1,6 @@
 /* Objects that say which of their words are pointers. The descriptor is kept in the last word. */
 #include "extensions/gc/typed.h"
 
-#include <stdckdint.h>
-
 #include "extensions/gc/include/gc_typed.h"
 #include "extensions/gc/tracer.h"
 
@@ -94,8 +92,7 @@ void *GC_malloc_explicitly_typed_ignore_off_page(size_t size, GC_descr descripto
 }
 
 void *GC_calloc_explicitly_typed(size_t count, size_t element_size, GC_descr descriptor) {
-  size_t size;
-  if (ckd_mul(&size, count, element_size)) size = SIZE_MAX;
+  size_t size = array_bytes(count, element_size);
   struct array_trailer trailer = {element_size, element_size ? count : 0, descriptor};
   void *array = allocate_with_trailer(size, sizeof trailer, KIND_TYPED_ARRAY);
   if (array) memcpy(trailer_of(array, sizeof trailer), &trailer, sizeof trailer);

@@ -1,7 +1,6 @@
 /* glibc's allocation functions, with glibc's rules, on the core's slab allocator. */
 #define _GNU_SOURCE 1
 #include <malloc.h>
-#include <stdckdint.h>
 
 #include "extensions/malloc/entry.h"
 #include "part1_c/core/slab.h"
@@ -15,13 +14,8 @@ ENTRY void free(void *block) {
 }
 
 /* An overflow becomes a size that no request can get. */
-static size_t product(size_t count, size_t size) {
-  size_t total;
-  return ckd_mul(&total, count, size) ? SIZE_MAX : total;
-}
-
 ENTRY void *calloc(size_t count, size_t size) {
-  return slab_allocate_zeroed(product(count, size));
+  return slab_allocate_zeroed(array_bytes(count, size));
 }
 
 static ALWAYS_INLINE void *resize(void *block, size_t size) {
@@ -36,7 +30,7 @@ ENTRY void *realloc(void *block, size_t size) {
 }
 
 EXPORT void *reallocarray(void *block, size_t count, size_t size) {
-  return resize(block, product(count, size));
+  return resize(block, array_bytes(count, size));
 }
 
 static bool is_power_of_two(size_t number) {

@@ -63,4 +63,10 @@ static inline size_t max_size(size_t a, size_t b) {
   return a > b ? a : b;
 }
 
+/* An overflow gives SIZE_MAX, which every allocator refuses. */
+static inline size_t array_bytes(size_t count, size_t size) {
+  size_t total;
+  return __builtin_mul_overflow(count, size, &total) ? SIZE_MAX : total;
+}
+
 #endif

@@ -88,9 +88,7 @@ static uintptr_t malloc_body(struct os_call *call) {
 }
 
 static uintptr_t calloc_body(struct os_call *call) {
-  size_t size;
-  if (__builtin_mul_overflow(call->argument[0], call->argument[1], &size)) size = SIZE_MAX;
-  return allocate(call, size, 1);
+  return allocate(call, array_bytes(call->argument[0], call->argument[1]), 1);
 }
 
 static uintptr_t free_body(struct os_call *call) {

@@ -2,7 +2,6 @@
  * zeroed, or pointers left over from its last use would hide leaks. */
 #define _GNU_SOURCE 1
 #include <malloc.h>
-#include <stdckdint.h>
 
 #include "extensions/find_leaks/preload/quarantine.h"
 #include "extensions/find_leaks/preload/stacks.h"
@@ -69,12 +68,8 @@ EXPORT void free(void *start) {
   quarantine_add(block_in_use(start));
 }
 
-static size_t product(size_t count, size_t size) {
-  return ckd_mul(&size, count, size) ? SIZE_MAX : size;
-}
-
 EXPORT TIDY void *calloc(size_t count, size_t size) {
-  return allocate(product(count, size), PLAIN_ALIGNMENT, callers_stack());
+  return allocate(array_bytes(count, size), PLAIN_ALIGNMENT, callers_stack());
 }
 
 static TIDY void *resize(void *start, size_t size, uint32_t stack) {
@@ -107,7 +102,7 @@ EXPORT TIDY void *realloc(void *start, size_t size) {
 }
 
 EXPORT TIDY void *reallocarray(void *start, size_t count, size_t size) {
-  return resize(start, product(count, size), callers_stack());
+  return resize(start, array_bytes(count, size), callers_stack());
 }
 
 /* Like glibc, rounds the alignment up to a power of two. */
